@@ -1,0 +1,1 @@
+"""Elliptic-curve hardware for open FPGA toolchains."""

@@ -1,0 +1,1 @@
+"""The correctness gate, measuring and the store of records."""

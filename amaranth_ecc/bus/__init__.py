@@ -1,0 +1,1 @@
+"""Ways to reach a processor: registers, Wishbone and UART."""

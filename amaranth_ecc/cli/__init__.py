@@ -1,0 +1,1 @@
+"""The amaranth-ecc command."""

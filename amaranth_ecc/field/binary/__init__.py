@@ -1,0 +1,1 @@
+"""Arithmetic units for GF(2^m)."""

@@ -1,0 +1,1 @@
+"""Drivers for simulated and real processors."""

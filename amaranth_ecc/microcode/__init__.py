@@ -1,0 +1,1 @@
+"""The compiler from point formulas to statically scheduled microcode."""

@@ -1,0 +1,1 @@
+"""Fields, curves and reference arithmetic in plain integers."""

@@ -1,0 +1,127 @@
+"""Elliptic curves and their group law: the reference that the hardware is compared with."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from amaranth_ecc.model.fields import BinaryField, Field, PrimeField
+
+
+class Point(NamedTuple):
+    """An affine point. Where infinity can occur, it is ``None``."""
+
+    x: int
+    y: int
+
+
+@dataclass(frozen=True)
+class Curve(ABC):
+    """A curve whose point ``g`` has the prime order ``n``. ``name`` is its SEC name, where it has one."""
+
+    name: str
+    field: Field
+    a: int
+    b: int
+    g: Point
+    n: int
+    cofactor: int = 1
+
+    @abstractmethod
+    def contains(self, point: Point) -> bool:
+        """Whether the coordinates are in range and satisfy the curve's equation."""
+
+    @abstractmethod
+    def negate(self, point: Point) -> Point: ...
+
+    @abstractmethod
+    def add(self, p: Point | None, q: Point | None) -> Point | None: ...
+
+    def multiply(self, k: int, point: Point) -> Point | None:
+        """k·point, in variable time: for public values and tests."""
+        total = None
+        for bit in f"{k:b}":
+            total = self.add(total, total)
+            if bit == "1":
+                total = self.add(total, point)
+        return total
+
+    def is_valid(self, point: Point) -> bool:
+        """Whether the point is on the curve and in the subgroup of order ``n``."""
+        return self.contains(point) and (self.cofactor == 1 or self.multiply(self.n, point) is None)
+
+
+@dataclass(frozen=True)
+class PrimeCurve(Curve):
+    """y² = x³ + ax + b over GF(p)."""
+
+    field: PrimeField
+
+    def contains(self, point: Point) -> bool:
+        (x, y), p = point, self.field.modulus
+        return 0 <= x < p and 0 <= y < p and (x**3 + self.a * x + self.b - y * y) % p == 0
+
+    def negate(self, point: Point) -> Point:
+        return Point(point.x, self.field.sub(0, point.y))
+
+    def add(self, p: Point | None, q: Point | None) -> Point | None:
+        if p is None or q is None:
+            return p or q
+        if p == self.negate(q):
+            return None
+        f = self.field
+        rise, run = (3 * p.x**2 + self.a, 2 * p.y) if p == q else (q.y - p.y, q.x - p.x)
+        slope = f.mul(rise, f.inv(run))
+        x = f.sub(slope**2, p.x + q.x)
+        return Point(x, f.sub(slope * (p.x - x), p.y))
+
+
+@dataclass(frozen=True)
+class BinaryCurve(Curve):
+    """y² + xy = x³ + ax² + b over GF(2^m)."""
+
+    field: BinaryField
+
+    def contains(self, point: Point) -> bool:
+        (x, y), f = point, self.field
+        in_range = 0 <= x < f.size and 0 <= y < f.size
+        return in_range and f.mul(y, y ^ x) == f.mul(f.mul(x, x), x ^ self.a) ^ self.b
+
+    def negate(self, point: Point) -> Point:
+        return Point(point.x, point.x ^ point.y)
+
+    def add(self, p: Point | None, q: Point | None) -> Point | None:
+        if p is None or q is None:
+            return p or q
+        if p == self.negate(q):
+            return None
+        f = self.field
+        rise, run = (f.mul(p.x, p.x) ^ p.y, p.x) if p == q else (p.y ^ q.y, p.x ^ q.x)
+        slope = f.mul(rise, f.inv(run))
+        x = f.mul(slope, slope) ^ slope ^ p.x ^ q.x ^ self.a
+        return Point(x, f.mul(slope, p.x ^ x) ^ x ^ p.y)
+
+
+@dataclass(frozen=True)
+class MontgomeryCurve(Curve):
+    """by² = x³ + ax² + x over GF(p)."""
+
+    field: PrimeField
+
+    def contains(self, point: Point) -> bool:
+        (x, y), p = point, self.field.modulus
+        return 0 <= x < p and 0 <= y < p and (x**3 + self.a * x * x + x - self.b * y * y) % p == 0
+
+    def negate(self, point: Point) -> Point:
+        return Point(point.x, self.field.sub(0, point.y))
+
+    def add(self, p: Point | None, q: Point | None) -> Point | None:
+        if p is None or q is None:
+            return p or q
+        if p == self.negate(q):
+            return None
+        f = self.field
+        tangent = (3 * p.x**2 + 2 * self.a * p.x + 1, 2 * self.b * p.y)
+        rise, run = tangent if p == q else (q.y - p.y, q.x - p.x)
+        slope = f.mul(rise, f.inv(run))
+        x = f.sub(self.b * slope**2, self.a + p.x + q.x)
+        return Point(x, f.sub(slope * (p.x - x), p.y))

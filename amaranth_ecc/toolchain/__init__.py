@@ -1,0 +1,1 @@
+"""Yosys, nextpnr, devices and the build cache."""

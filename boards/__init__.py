@@ -1,0 +1,1 @@
+"""Development boards, one file each."""

@@ -1,0 +1,1 @@
+"""Shipped records and the papers' published figures."""
