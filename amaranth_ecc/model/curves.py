@@ -125,3 +125,13 @@ class MontgomeryCurve(Curve):
         slope = f.mul(rise, f.inv(run))
         x = f.sub(self.b * slope**2, self.a + p.x + q.x)
         return Point(x, f.sub(slope * (p.x - x), p.y))
+
+
+def make_curve(
+    name: str, form: str, *, modulus: int, a: int, b: int, x: int, y: int, n: int, cofactor: int
+) -> Curve:
+    """The curve of a ``form`` (prime, binary or montgomery) with the base point (x, y). Nothing is checked."""
+    if form == "binary":
+        return BinaryCurve(name, BinaryField(modulus), a, b, Point(x, y), n, cofactor)
+    kind = {"prime": PrimeCurve, "montgomery": MontgomeryCurve}[form]
+    return kind(name, PrimeField(modulus), a, b, Point(x, y), n, cofactor)

@@ -1,6 +1,7 @@
 """Finite fields, with their elements as plain integers."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,40 @@ class BinaryField:
             u ^= v << shift
             r ^= s << shift
         return r
+
+    def square(self, a: int) -> int:
+        # Squaring puts a zero between the coefficients, as reading binary digits in base 4 does.
+        return self.reduce(int(f"{a:b}", 4))
+
+    def sqrt(self, a: int) -> int:
+        for _ in range(self.bits - 1):
+            a = self.square(a)
+        return a
+
+    @cached_property
+    def trace_mask(self) -> int:
+        """Bit i is the trace of x^i, so an element's trace is the parity of its bits under this mask."""
+        # Newton's identities: these traces are the power sums of the modulus's roots.
+        degree = self.bits
+        distances = [degree - tap for tap in self.taps]
+        mask = degree & 1
+        for i in range(1, degree):
+            terms = (i if distance == i else mask >> i - distance for distance in distances if distance <= i)
+            mask |= (sum(terms) & 1) << i
+        return mask
+
+    def trace(self, a: int) -> int:
+        """a + a² + a⁴ + … over m terms, which is 0 or 1."""
+        return (a & self.trace_mask).bit_count() & 1
+
+    def half_trace(self, a: int) -> int:
+        """a + a⁴ + a¹⁶ + … over (m + 1)/2 terms, for odd m. It solves z² + z = a + Tr(a)."""
+        if self.bits % 2 == 0:
+            raise ValueError(f"The half-trace needs an odd degree, not {self.bits}")
+        total = a
+        for _ in range(self.bits // 2):
+            total = self.square(self.square(total)) ^ a
+        return total
 
 
 def carryless_product(a: int, b: int) -> int:
