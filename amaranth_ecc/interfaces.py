@@ -72,7 +72,9 @@ class Multiplier(wiring.Component):
         if latency < 1 or interval < 1:
             raise UsageError(f"Latency and interval must be at least 1, not {latency} and {interval}")
         if not field.size <= self.result_bound <= self.operand_bound:
-            raise UsageError("A multiplier's result bound must lie between its field's size and operand bound")
+            raise UsageError(
+                "A multiplier's result bound must lie between its field's size and operand bound"
+            )
 
         self.operand_bits = self._bits_below(self.operand_bound)
         self.result_bits = self._bits_below(self.result_bound)
