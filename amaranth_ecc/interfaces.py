@@ -8,7 +8,7 @@ belongs in ``elaborate``.
 """
 
 from binascii import crc_hqx
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from inspect import signature
 from typing import Any, Generic, Literal, TypeVar
@@ -18,7 +18,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.errors import UsageError
-from amaranth_ecc.model.curves import Curve, Point
+from amaranth_ecc.model.curves import Curve
 from amaranth_ecc.model.fields import Field
 from amaranth_ecc.protocol import IDENTIFY_FORMAT, WORD_BITS, Format, Operation
 
@@ -105,11 +105,14 @@ class Processor(wiring.Component):
     curve, and its netlist depends on the width of ``curve`` alone.
 
     An ``as_published`` core is the bare design that a paper measured: it need not validate, may give
-    projective results (see `affine`) and may take ``variable_time``.
+    projective results and may take ``variable_time``. With ``z_powers`` = (i, j), the results (X, Y, Z)
+    stand for (X/Z^i, Y/Z^j), or infinity if Z is 0. ``partner`` is the curve of ``MULTIPLY_PARTNER``.
     """
 
     i: stream.Interface
     o: stream.Interface
+    z_powers: tuple[int, int] | None = None
+    partner: Curve | None = None
 
     def __init__(
         self,
@@ -142,10 +145,6 @@ class Processor(wiring.Component):
     def curve_operands(self, curve: Curve) -> list[int]:
         """The operands of the ``LOAD_CURVE`` that selects ``curve``."""
         raise UsageError(f"This core is built for {self.curve.name} and cannot load {curve.name}")
-
-    def affine(self, results: Sequence[int]) -> Point | None:
-        """The point that the results of ``MULTIPLY`` stand for; ``None`` is infinity."""
-        return Point(*results)
 
 
 Design = TypeVar("Design", bound=wiring.Component, covariant=True)

@@ -1,0 +1,3 @@
+from amaranth_ecc.cli.main import main
+
+raise SystemExit(main())
