@@ -1,0 +1,40 @@
+"""The tuned Montgomery multiplier that uses no DSP block."""
+
+from amaranth_ecc.errors import UsageError
+from amaranth_ecc.field.prime.digit_serial import DigitSerialMontgomery
+from amaranth_ecc.field.prime.rows import LUT_INPUTS, BoothRows, TableRows
+from amaranth_ecc.field.prime.scaled_modulus import signed_windows
+from amaranth_ecc.interfaces import Family, Modulus
+from amaranth_ecc.model.fields import PrimeField
+
+
+class MontgomeryLut(DigitSerialMontgomery):
+    """Tuned Montgomery multiplier in LUTs: several bits a cycle, short carry chains, overlapped jobs.
+
+    It takes ``radix`` bits of ``b`` a cycle, and no carry in its loop runs much further than ``segment``
+    bits. Operands may be ``headroom`` times as large as results. A fixed modulus is reduced by tables,
+    or by wiring alone if it is sparse; a loadable one by a second set of rows.
+    """
+
+    def __init__(
+        self,
+        field: PrimeField,
+        *,
+        radix: int = 6,
+        segment: int | None = None,
+        headroom: int = 1,
+        modulus: Modulus = "fixed",
+        family: Family = "ecp5",
+    ) -> None:
+        if radix % 2 or not 2 <= radix <= 32:
+            raise UsageError(f"The radix must be an even number of bits from 2 to 32, not {radix}")
+        self.segment = max(radix, 24 if family == "ice40" else 48) if segment is None else segment
+        super().__init__(
+            field,
+            radix=radix,
+            segment=self.segment,
+            headroom=headroom,
+            modulus=modulus,
+            number_rows=lambda bits: BoothRows(bits, radix),
+            constant_rows=lambda number: TableRows(signed_windows(number, gap=radix + LUT_INPUTS), radix),
+        )

@@ -1,0 +1,188 @@
+"""Rows: the partial products of one digit and a wide number, which a tree of adders then sums."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, reduce
+from operator import or_
+from typing import NamedTuple
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+
+from amaranth_ecc.field.prime.timeline import delayed, replica
+
+REGIONS = 4  # Nets that reach every column would set the clock, so each quarter gets its own driver.
+LUT_INPUTS = 4
+
+
+class Segment(NamedTuple):
+    """Columns ``start`` to ``stop`` of a wide word, which no carry enters or leaves within a cycle."""
+
+    start: int
+    stop: int
+    region: int = 0
+
+    @property
+    def width(self) -> int:
+        return self.stop - self.start
+
+    def of(self, word: Value) -> Value:
+        return word[self.start : self.stop]
+
+    def of_number(self, number: int) -> int:
+        return number % (1 << self.stop) >> self.start
+
+
+Reader = Callable[[int, Segment, int], Value]
+"""Gives a segment of the numbered row, for the digit that came the given number of cycles ago."""
+
+
+class Rows(ABC):
+    """A way to multiply a number by one ``radix``-bit digit each cycle.
+
+    The rows are unsigned. Summed over all digits they give the product times 2^``shift``, if
+    ``bias`` × (2^``radix`` − 1) is taken off for each digit.
+    """
+
+    radix: int
+    masks: Sequence[int]
+    """For each row, the bits that can be set."""
+    latency: int
+    bias = 0
+    shift = 0
+    recodes = False
+    """Whether digits are recoded with a carry, so that the last must have its top bit clear."""
+
+    @abstractmethod
+    def build(self, m: Module, number: Value, digit: Value, restart: Value) -> Reader:
+        """Add the logic to ``m``. ``restart`` forgets earlier digits."""
+
+    @property
+    def depth(self) -> int:
+        """The levels of adders that sum the rows."""
+        return (len(self.masks) - 1).bit_length()
+
+
+def broadcast(m: Module, value: Value, *, name: str) -> Callable[[int, int], Value]:
+    """Gives each region ``value`` as it was some cycles ago, from registers of the region's own."""
+
+    @cache
+    def tap(region: int, age: int) -> Value:
+        if age == 0:
+            return value
+        if age == 1:
+            return replica(m, value, region, name=name)
+        return delayed(m, tap(region, age - 1), name=f"{name}_{region}_age_{age}")
+
+    return tap
+
+
+def pack(masks: Iterable[int]) -> list[list[int]]:
+    """Put words with these ``masks`` side by side in few rows; gives each row's word numbers."""
+    rows: list[list[int]] = []
+    taken: list[int] = []
+    for word, mask in enumerate(masks):
+        row = next((row for row, used in enumerate(taken) if not used & mask), len(rows))
+        if row == len(rows):
+            rows.append([])
+            taken.append(0)
+        rows[row].append(word)
+        taken[row] |= mask
+    return rows
+
+
+def place(words: Iterable[tuple[int, Value]]) -> Value:
+    """One word that has each of ``words`` at its column, and zeros between."""
+    parts: list[Value] = []
+    end = 0
+    for column, word in sorted(words, key=lambda placed: placed[0]):
+        parts += [Const(0, column - end), word]
+        end = column + len(word)
+    return Cat(*parts)
+
+
+class BoothRows(Rows):
+    """Radix-4 digits −1, 0, 1 and 2, so that a row costs one LUT a bit. The number has ``bits`` bits.
+
+    From its lowest column, a row holds the one that completes the negation of the row before, the
+    multiple, its inverted sign and a constant one. The last two stand in for sign extension.
+    """
+
+    latency = 1
+    shift = 1
+    recodes = True
+
+    def __init__(self, bits: int, radix: int) -> None:
+        self.radix = radix
+        self.masks = [((1 << bits + 4) - 1) << column for column in range(0, radix, 2)]
+        self.bias = 1 << bits + 2
+
+    def build(self, m: Module, number: Value, digit: Value, restart: Value) -> Reader:
+        # Adding 0101…01 and taking one off each pair of bits turns 0 … 3 into −1 … 2.
+        carry, was_negative = Signal(reset_less=True), Signal(reset_less=True)
+        pairs = Signal(self.radix + 1)
+        m.d.comb += pairs.eq((Cat(carry, digit) + Cat(1, Const((1 << self.radix) // 3, self.radix)))[1:])
+        m.d.sync += Cat(carry, was_negative).eq(Mux(restart, 0, Cat(pairs[-1], pairs[-3:-1] == 0)))
+        codes = broadcast(m, Cat(~was_negative, 0, pairs[:-1]), name="digit")
+
+        zero, one = Const(0, 1), Const(1, 1)
+        multiples = [
+            Cat(zero, number[0], ~number[1:], one, zero, one),
+            Cat(zero, Const(0, len(number) + 1), one, one),
+            Cat(zero, number, zero, one, one),
+            Cat(zero, zero, number, one, one),
+        ]
+
+        def read(row: int, segment: Segment, age: int) -> Value:
+            code = codes(segment.region, age)
+            before, pair = code[2 * row : 2 * row + 2], code[2 * row + 2 : 2 * row + 4]
+            choices = [segment.of(place([(2 * row, multiple)])) for multiple in multiples]
+            # AND-OR, because Yosys would turn the zero of a multiplexer into a reset.
+            picks = [choice & (pair == n).replicate(len(choice)) for n, choice in enumerate(choices)]
+            owed = segment.of(place([(2 * row, (before == 0) & ~number[0])]))
+            return reduce(or_, picks) | owed
+
+        return read
+
+
+class TableRows(Rows):
+    """Multiples of a constant, looked up: each bit of a row is one LUT on four bits of the digit.
+
+    The constant is given as signed ``windows`` by column, and the zeros between them cost nothing. A
+    window of ±1 is the digit itself, or its complement. With ``latency`` 0 the digit is not registered.
+    """
+
+    def __init__(self, windows: dict[int, int], radix: int, *, latency: int = 1) -> None:
+        self.radix, self.latency = radix, latency
+        self.bias = sum(-value << column for column, value in windows.items() if value < 0)
+        self._tables: list[tuple[int, int, slice]] = []
+        spans: list[int] = []
+        for column, value in windows.items():
+            step = radix if abs(value) == 1 else LUT_INPUTS
+            for low in range(0, radix, step):
+                inputs = min(step, radix - low)
+                self._tables.append((column + low, value, slice(low, low + inputs)))
+                spans.append(((1 << (abs(value) * ((1 << inputs) - 1)).bit_length()) - 1) << column + low)
+        self._rows = pack(spans)
+        self._spans = spans
+        self.masks = [sum(spans[table] for table in row) for row in self._rows]
+
+    def build(self, m: Module, number: Value, digit: Value, restart: Value) -> Reader:
+        digits = broadcast(m, digit, name="quotient")
+
+        def look_up(table: int, segment: Segment, age: int) -> Value:
+            column, value, inputs = self._tables[table]
+            index = digits(segment.region, age)[inputs]
+            index = ~index if value < 0 else index
+            if abs(value) == 1:
+                return segment.of(place([(column, index)]))
+            multiples = [abs(value) * n << column for n in range(1 << len(index))]
+            entries: list[Value] = [Const(segment.of_number(n), segment.width) for n in multiples]
+            for bit in index:
+                entries = [Mux(bit, odd, even) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
+            return entries[0]
+
+        def read(row: int, segment: Segment, age: int) -> Value:
+            tables = [table for table in self._rows[row] if segment.of_number(self._spans[table])]
+            return reduce(or_, [look_up(table, segment, age) for table in tables], Const(0, 1))
+
+        return read
