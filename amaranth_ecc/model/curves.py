@@ -38,6 +38,9 @@ class Curve(ABC):
 
     def multiply(self, k: int, point: Point) -> Point | None:
         """k·point, in variable time: for public values and tests."""
+        return self._multiply(abs(k), self.negate(point) if k < 0 else point)
+
+    def _multiply(self, k: int, point: Point) -> Point | None:
         total = None
         for bit in f"{k:b}":
             total = self.add(total, total)
@@ -74,6 +77,33 @@ class PrimeCurve(Curve):
         x = f.sub(slope**2, p.x + q.x)
         return Point(x, f.sub(slope * (p.x - x), p.y))
 
+    def _multiply(self, k: int, point: Point) -> Point | None:
+        # Jacobian coordinates, (x/z², y/z³), save a division in every step. Infinity has z = 0.
+        p = self.field.modulus
+        x, y, z = 1, 1, 0
+        for bit in f"{k:b}":
+            yy, zz = y * y % p, z * z % p
+            slope, s = (3 * x * x + self.a * zz * zz) % p, 4 * x * yy
+            x = (slope * slope - 2 * s) % p
+            y, z = (slope * (s - x) - 8 * yy * yy) % p, 2 * y * z % p
+            if bit == "0":
+                continue
+            zz = z * z % p
+            run, rise = (point.x * zz - x) % p, (point.y * zz * z - y) % p
+            if z == 0:
+                x, y, z = *point, 1
+            elif run == rise == 0:
+                return super()._multiply(k, point)
+            else:
+                square = run * run % p
+                s, cube = x * square, run * square
+                x = (rise * rise - cube - 2 * s) % p
+                y, z = (rise * (s - x) - y * cube) % p, z * run % p
+        if z == 0:
+            return None
+        inverse = self.field.inv(z)
+        return Point(x * inverse**2 % p, y * inverse**3 % p)
+
 
 @dataclass(frozen=True)
 class BinaryCurve(Curve):
@@ -100,6 +130,25 @@ class BinaryCurve(Curve):
         x = f.mul(slope, slope) ^ slope ^ p.x ^ q.x ^ self.a
         return Point(x, f.mul(slope, p.x ^ x) ^ x ^ p.y)
 
+    def _multiply(self, k: int, point: Point) -> Point | None:
+        # López and Dahab's ladder keeps only x/z of kP and of (k + 1)P, and so needs no division.
+        (x, y), f = point, self.field
+        if x == 0:
+            return point if k & 1 else None
+        ladder = [(1, 0), (x, 1)]
+        for bit in map(int, f"{k:b}"):
+            (x1, z1), (x2, z2) = ladder[bit], ladder[1 - bit]
+            left, right, xx, zz = f.mul(x1, z2), f.mul(x2, z1), f.square(x1), f.square(z1)
+            z = f.square(left ^ right)
+            ladder[1 - bit] = f.mul(x, z) ^ f.mul(left, right), z
+            ladder[bit] = f.square(xx) ^ f.mul(f.square(zz), self.b), f.mul(xx, zz)
+        if ladder[0][1] == 0:
+            return None
+        if ladder[1][1] == 0:
+            return self.negate(point)
+        x1, x2 = (f.mul(numerator, f.inv(z)) for numerator, z in ladder)
+        return Point(x1, f.mul(f.mul(x1 ^ x, f.mul(x1 ^ x, x2 ^ x) ^ f.square(x) ^ y), f.inv(x)) ^ y)
+
 
 @dataclass(frozen=True)
 class MontgomeryCurve(Curve):
@@ -125,13 +174,3 @@ class MontgomeryCurve(Curve):
         slope = f.mul(rise, f.inv(run))
         x = f.sub(self.b * slope**2, self.a + p.x + q.x)
         return Point(x, f.sub(slope * (p.x - x), p.y))
-
-
-def make_curve(
-    name: str, form: str, *, modulus: int, a: int, b: int, x: int, y: int, n: int, cofactor: int
-) -> Curve:
-    """The curve of a ``form`` (prime, binary or montgomery) with the base point (x, y). Nothing is checked."""
-    if form == "binary":
-        return BinaryCurve(name, BinaryField(modulus), a, b, Point(x, y), n, cofactor)
-    kind = {"prime": PrimeCurve, "montgomery": MontgomeryCurve}[form]
-    return kind(name, PrimeField(modulus), a, b, Point(x, y), n, cofactor)

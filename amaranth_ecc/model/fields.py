@@ -118,10 +118,16 @@ class BinaryField:
 def carryless_product(a: int, b: int) -> int:
     """The product of two polynomials over GF(2)."""
     product = 0
-    while b:
-        lowest = b & -b
-        product ^= a * lowest
-        b ^= lowest
+    if b.bit_count() < 16:
+        while b:
+            product ^= a << b.bit_length() - 1
+            b ^= 1 << b.bit_length() - 1
+        return product
+    multiples = [0]
+    for shift in range(4):
+        multiples += [multiple ^ a << shift for multiple in multiples]
+    for byte in b.to_bytes((b.bit_length() + 7) // 8):
+        product = (product << 4 ^ multiples[byte >> 4]) << 4 ^ multiples[byte & 15]
     return product
 
 
