@@ -15,10 +15,17 @@ _UNCOMPRESSED_OR_HYBRID = (b"\4", b"\6", b"\7")
 
 
 @asn1.sequence
+class _Pentanomial:
+    k1: int
+    k2: int
+    k3: int
+
+
+@asn1.sequence
 class _CharacteristicTwo:
     degree: int
     basis: ObjectIdentifier
-    exponents: int | list[int]
+    exponents: int | _Pentanomial
 
 
 @asn1.sequence
@@ -49,7 +56,7 @@ def read_der(der: bytes) -> str | dict[str, int]:
     if der.startswith(b"\6"):
         identifier = asn1.decode_der(ObjectIdentifier, der)
         try:
-            return get_curve_for_oid(identifier).name
+            return str(get_curve_for_oid(identifier).name)
         except LookupError:
             raise UsageError("it only names its curve; write it with `-param_enc explicit`") from None
 
@@ -72,7 +79,8 @@ def _modulus(field: _FieldId) -> dict[str, int]:
     binary = field.parameters.parse(_CharacteristicTwo)
     if binary.basis not in (_TRINOMIAL, _PENTANOMIAL):
         raise UsageError("its field does not have a polynomial basis")
-    middle = [binary.exponents] if isinstance(binary.exponents, int) else binary.exponents
-    if not all(0 < exponent < binary.degree <= LARGEST_DEGREE for exponent in middle) or not middle:
+    terms = binary.exponents
+    middle = [terms] if isinstance(terms, int) else [terms.k1, terms.k2, terms.k3]
+    if not all(0 < exponent < binary.degree <= LARGEST_DEGREE for exponent in middle):
         raise UsageError(f"its polynomial must have a degree up to {LARGEST_DEGREE}, and lower terms")
     return {"f": sum(1 << exponent for exponent in {0, *middle, binary.degree})}
