@@ -1,0 +1,80 @@
+"""A paper's table beside our records of the same designs."""
+
+import shlex
+from collections.abc import Iterable
+
+from pydantic import BaseModel, computed_field
+
+from amaranth_ecc.bench.listing import shipped_records, user_records
+from amaranth_ecc.bench.published import Figure, find_paper
+from amaranth_ecc.bench.record import Record
+
+# The first gives a routed clock, and the second counts LUTs in the papers' own unit.
+DEVICES = ("ecp5-85f", "xc7")
+
+
+class Comparison(BaseModel):
+    """One of our designs on one curve, with the paper's rows for it, which differ in their device.
+
+    Where it is too large to route on that curve, ``smaller`` has it on the largest field that was routed.
+    """
+
+    design: str
+    curve: str
+    published: list[Figure]
+    measured: list[Record]
+    smaller: Record | None = None
+
+    @computed_field
+    @property
+    def paper_cycles(self) -> int | None:
+        """The latency of one job by the paper, if it gives one that can be compared."""
+        return self.published[0].job_cycles
+
+    @computed_field
+    @property
+    def cycles(self) -> int | None:
+        return next((record.cycles for record in self.measured if record.cycles), None)
+
+    @computed_field
+    @property
+    def cycle_deviation_percent(self) -> float | None:
+        return 100 * (self.cycles / self.paper_cycles - 1) if self.cycles and self.paper_cycles else None
+
+    @computed_field
+    @property
+    def missing(self) -> str | None:
+        """The command that measures what has no record yet."""
+        measured = {record.device for record in self.measured}
+        devices = [word for device in DEVICES if device not in measured for word in ("--device", device)]
+        command = ["amaranth-ecc", "bench", self.design, "--curve", self.curve, *devices]
+        return shlex.join(command) if devices else None
+
+
+def reproduce(paper: str, records: Iterable[Record] | None = None) -> list[Comparison]:
+    """Each of a paper's own designs beside ``records``, by default the shipped ones and the user's.
+
+    Of several records of the same thing, the latest counts.
+    """
+    rows: dict[tuple[str, str], list[Figure]] = {}
+    for figure in find_paper(paper).figures:
+        if figure.ours and figure.curve:
+            rows.setdefault((figure.ours, figure.curve), []).append(figure)
+    if records is None:
+        records = [*shipped_records(), *user_records()]
+    # Anyone can submit a design under any name.
+    trusted = sorted((r for r in records if r.origin != "submitted"), key=lambda r: r.measured_at)
+    latest = {(record.design, record.curve, record.device): record for record in trusted}
+
+    comparisons = []
+    for (design, curve), published in rows.items():
+        measured = [latest[key] for device in DEVICES if (key := (design, curve, device)) in latest]
+        comparison = Comparison(design=design, curve=curve, published=published, measured=measured)
+        if any(record.status in ("does_not_fit", "timeout") for record in measured):
+            routed = [
+                r for r in latest.values() if (r.design, r.device) == (design, DEVICES[0]) and r.fmax_mhz
+            ]
+            smaller = [record for record in routed if record.bits < measured[0].bits]
+            comparison.smaller = max(smaller, key=lambda record: record.bits, default=None)
+        comparisons.append(comparison)
+    return comparisons
