@@ -21,8 +21,8 @@ import amaranth_ecc
 from amaranth_ecc.catalog import Design, Kind, Value, resolve
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.interfaces import Family
-from amaranth_ecc.model.catalogue import find_curve
 from amaranth_ecc.model.curves import Curve
+from amaranth_ecc.model.parameters import load_curve
 from amaranth_ecc.toolchain.cache import cached_value, digest
 from amaranth_ecc.toolchain.facts import Facts, declared_by
 from amaranth_ecc.toolchain.yosys import ToolError, run_yosys, tool_version
@@ -93,7 +93,7 @@ class Netlist(Circuit):
 def netlist_of(design: str | Design, curve: str | Curve, family: Family = "ecp5") -> Netlist:
     """Elaborate a design. One of our own comes from the cache while the package's source is unchanged."""
     design = resolve(design)
-    curve = find_curve(curve) if isinstance(curve, str) else curve
+    curve = load_curve(curve)
     design.require(curve)
 
     def build() -> Netlist:
