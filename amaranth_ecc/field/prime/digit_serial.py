@@ -19,7 +19,7 @@ from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.prime.accumulator import Addend, accumulate, cut, row_sum, settle, settling_cycles
 from amaranth_ecc.field.prime.rows import REGIONS, Rows, Segment
 from amaranth_ecc.field.prime.scaled_modulus import least, scaled_modulus, signed_windows
-from amaranth_ecc.field.prime.timeline import Timeline, delayed
+from amaranth_ecc.field.prime.timeline import Timeline
 from amaranth_ecc.interfaces import Modulus, Multiplier
 from amaranth_ecc.model.fields import PrimeField
 
@@ -138,7 +138,7 @@ class DigitSerialMontgomery(Multiplier):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        radix, reduction, start = self._radix, self._reduction, 1 + self._fill
+        radix, start = self._radix, 1 + self._fill
         timeline = Timeline(m, self.i, interval=self.interval, finished=self.o.valid & self.o.ready)
         a, b = self._operands(m, timeline)
 
