@@ -104,7 +104,8 @@ _MAC16_CONTROLS = ("IRST", "ORST", "OLOAD", "OHOLD", "ADDSUB")
 def _register(name: str, bits: int, value: str, *, when: str, reset: str) -> str:
     return f"""
   reg [{bits - 1}:0] {name} = 0;
-  always @(posedge CLK, posedge {reset}) if ({reset}) {name} <= 0; else if (CE && {when}) {name} <= {value};"""
+  always @(posedge CLK, posedge {reset})
+    if ({reset}) {name} <= 0; else if (CE && {when}) {name} <= {value};"""
 
 
 def _mac16_half(half: str, factor: str, addend: str, product: str, carry: str) -> str:
@@ -136,7 +137,8 @@ def _mult18_stage(stage: str, bits: int, value: str) -> str:
     """A register that may be bypassed, with its choice of clock enable."""
     return f"""
   parameter REG_{stage}_CLK = "NONE", REG_{stage}_CE = "CE0";
-  if (REG_{stage}_CLK != "NONE" && REG_{stage}_CLK != "CLK0" || REG_{stage}_CE != "CE0" && REG_{stage}_CE != "CE1")
+  if (REG_{stage}_CLK != "NONE" && REG_{stage}_CLK != "CLK0"
+      || REG_{stage}_CE != "CE0" && REG_{stage}_CE != "CE1")
     $error("Only CLK0, CE0 and CE1 are modelled");
   reg [{bits - 1}:0] {stage}_stored = 0;
   always @(posedge CLK0)

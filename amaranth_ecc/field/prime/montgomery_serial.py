@@ -18,6 +18,7 @@ from amaranth import Cat, Const, Elaboratable, EnableInserter, Module, Mux, Sign
 from amaranth.lib.memory import Memory
 
 from amaranth_ecc.errors import UsageError
+from amaranth_ecc.field.prime.rows import look_up
 from amaranth_ecc.field.prime.scaled_modulus import signed_windows
 from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.field.primitives import MULTIPLIER_LATENCY, multiply
@@ -29,6 +30,8 @@ HALF = LIMB // 2
 TO_SUM = 1 + MULTIPLIER_LATENCY + 2
 """Cycles from a slot to its limb of the sum: the RAM, the DSP blocks and two levels of adders."""
 FOLDING = 2
+
+_LOW = Const(0)
 
 
 def _limbs(bound: int) -> int:
@@ -133,7 +136,7 @@ class MontgomerySerial(Multiplier):
             m.d.sync += slot.eq(slot + 1)
 
         def among(chosen: Container[int]) -> Value:
-            return _look_up(slot, [int(n in chosen) for n in range(slots.length)])
+            return look_up(slot, [int(n in chosen) for n in range(slots.length)])
 
         def after(cycles: int, flag: Value, name: str) -> Value:
             stages = Signal(cycles, name=name)
@@ -156,7 +159,7 @@ class MontgomerySerial(Multiplier):
         written = Signal(range(max(width + 1, self._rounds)))
         m.d.sync += written.eq(Mux(writing, written + 1, 0))
         limb_of = {n: n - run.start for run in (first_pass, second_pass) for n in run}
-        t_limb = _look_up(slot, [limb_of.get(n, 0) for n in range(slots.length)])
+        t_limb = look_up(slot, [limb_of.get(n, 0) for n in range(slots.length)])
         b_or_t = _ram(
             m,
             "b_and_t",
@@ -186,7 +189,7 @@ class MontgomerySerial(Multiplier):
                 due = passing([limb for limb in self._terms if self._terms[limb] == sign], TO_SUM - 1 + stage)
                 term = quotient & due.replicate(LIMB)
                 term = delayed(m, ~term if sign < 0 else term, name="term")
-                folded = _serial_sum(m, folded, term, restart=(lowest, sign < 0), name="folded")
+                folded = _serial_sum(m, folded, term, restart=lowest, carry_in=sign < 0, name="folded")
                 lowest = after(1, lowest, "lowest")
         m.d.comb += result.eq(folded)
         return EnableInserter(advance)(m)
@@ -225,33 +228,27 @@ class MontgomerySerial(Multiplier):
         return _serial_sum(m, outer, Cat(delayed(m, inner[high], name="inner_high"), inner[low]), name="sum")
 
 
-def _look_up(index: Value, table: list[int]) -> Value:
-    entries: list[Value] = [Const(entry, max(table).bit_length() or 1) for entry in table]
-    entries += entries[-1:] * ((1 << len(index)) - len(table))
-    for bit in index:
-        entries = [Mux(bit, odd, even) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
-    return entries[0]
-
-
 def _serial_sum(
-    m: Module, x: Value, y: Value, *, name: str, restart: tuple[Value, bool] | None = None
+    m: Module, x: Value, y: Value, *, name: str, restart: Value = _LOW, carry_in: bool = False
 ) -> Value:
-    """The sum of two streams of limbs, a cycle later. ``restart`` says when to set the carry, and to what."""
+    """The sum of two streams of limbs, a cycle later. The limb after a ``restart`` takes ``carry_in``."""
     limb, carry = Signal(LIMB, reset_less=True, name=name), Signal(reset_less=True, name=f"{name}_carry")
-    m.d.sync += Cat(limb, carry).eq((Cat(carry, x) + Cat(carry, y))[1:])
-    if restart:
-        with m.If(restart[0]):
-            m.d.sync += carry.eq(restart[1])
+    total = Signal(LIMB + 1, name=f"{name}_next")
+    m.d.comb += total.eq((Cat(carry, x) + Cat(carry, y))[1:])
+    # A gate and not a reset, which would move the carry's register out of the chain's tile.
+    m.d.sync += [limb.eq(total), carry.eq(total[-1] | restart if carry_in else total[-1] & ~restart)]
     return limb
 
 
 def _ram(
     m: Module, name: str, words: list[int], *, read: Value, write: Value, data: Value, enable: Value
 ) -> Value:
-    """A block RAM of limbs. No word that is read in the cycle that writes it is ever used."""
-    m.submodules[name] = ram = Memory(
-        shape=LIMB, depth=len(words), init=words, attrs={"no_rw_check": 1, "ram_style": "block"}
-    )
-    writer, reader = ram.write_port(), ram.read_port()
+    """A block RAM of limbs. No word that is read in the cycle that writes it is ever used.
+
+    Yosys honours ``no_rw_check``, and adds no bypass, only where it merges the output register itself.
+    """
+    attrs = {"no_rw_check": 1, "ram_style": "block"}
+    m.submodules[name] = ram = Memory(shape=LIMB, depth=len(words), init=words, attrs=attrs)
+    writer, reader = ram.write_port(), ram.read_port(domain="comb")
     m.d.comb += [reader.addr.eq(read), writer.addr.eq(write), writer.data.eq(data), writer.en.eq(enable)]
-    return reader.data
+    return delayed(m, reader.data, name=f"{name}_limb")

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from amaranth_ecc.field.prime.timeline import delayed, replica
+from amaranth_ecc.field.primitives import MULTIPLIER_BITS, MULTIPLIER_LATENCY, multiply
+from amaranth_ecc.interfaces import Family
 
 REGIONS = 4  # Nets that reach every column would set the clock, so each quarter gets its own driver.
 LUT_INPUTS = 4
@@ -76,18 +78,18 @@ def broadcast(m: Module, value: Value, *, name: str) -> Callable[[int, int], Val
     return tap
 
 
-def pack(masks: Iterable[int]) -> list[list[int]]:
-    """Put words with these ``masks`` side by side in few rows; gives each row's word numbers."""
-    rows: list[list[int]] = []
-    taken: list[int] = []
-    for word, mask in enumerate(masks):
-        row = next((row for row, used in enumerate(taken) if not used & mask), len(rows))
-        if row == len(rows):
-            rows.append([])
-            taken.append(0)
-        rows[row].append(word)
-        taken[row] |= mask
-    return rows
+def spans(bits: int, step: int) -> list[range]:
+    """``bits`` bits, ``step`` at a time."""
+    return [range(low, min(low + step, bits)) for low in range(0, bits, step)]
+
+
+def look_up(index: Value, table: Sequence[int]) -> Value:
+    """``table[index]`` as plain logic. An index past its end gives the last entry."""
+    padded = [*table, *[table[-1]] * ((1 << len(index)) - len(table))]
+    entries: list[Value] = [Const(entry, max(table).bit_length() or 1) for entry in padded]
+    for bit in index:
+        entries = [Mux(bit, odd, even) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
+    return entries[0]
 
 
 def place(words: Iterable[tuple[int, Value]]) -> Value:
@@ -144,7 +146,59 @@ class BoothRows(Rows):
         return read
 
 
-class TableRows(Rows):
+class Tile(NamedTuple):
+    """Some ``inputs`` bits of the digit times one piece of the number, put at ``column``.
+
+    The piece is ``factor``, or for a variable those bits of it; a negative one takes the digit's complement.
+    """
+
+    column: int
+    inputs: range
+    factor: int | range
+
+    @property
+    def mask(self) -> int:
+        most = (1 << len(self.factor)) - 1 if isinstance(self.factor, range) else abs(self.factor)
+        return (1 << (most * ((1 << len(self.inputs)) - 1)).bit_length()) - 1 << self.column
+
+    def index(self, digit: Value) -> Value:
+        bits = digit[self.inputs.start : self.inputs.stop]
+        return ~bits if isinstance(self.factor, int) and self.factor < 0 else bits
+
+
+class TiledRows(Rows):
+    """Small products, side by side in as few rows as hold them."""
+
+    def __init__(
+        self, pieces: dict[int, int | range], radix: int, step: Callable[[int | range], int]
+    ) -> None:
+        self.radix = radix
+        self.bias = sum(-n << column for column, n in pieces.items() if isinstance(n, int) and n < 0)
+        self._rows: list[list[Tile]] = []
+        masks: list[int] = []
+        tiles = [
+            Tile(column + inputs.start, inputs, piece)
+            for column, piece in pieces.items()
+            for inputs in spans(radix, step(piece))
+        ]
+        for tile in sorted(tiles, key=lambda tile: tile.column):
+            row = next((row for row, mask in enumerate(masks) if not mask & tile.mask), len(masks))
+            if row == len(masks):
+                self._rows.append([])
+                masks.append(0)
+            self._rows[row].append(tile)
+            masks[row] |= tile.mask
+        self.masks = masks
+
+    def _reader(self, read_tile: Callable[[Tile, Segment, int], Value]) -> Reader:
+        def read(row: int, segment: Segment, age: int) -> Value:
+            tiles = [tile for tile in self._rows[row] if segment.of_number(tile.mask)]
+            return reduce(or_, [read_tile(tile, segment, age) for tile in tiles], Const(0, 1))
+
+        return read
+
+
+class TableRows(TiledRows):
     """Multiples of a constant, looked up: each bit of a row is one LUT on four bits of the digit.
 
     The constant is given as signed ``windows`` by column, and the zeros between them cost nothing. A
@@ -152,37 +206,38 @@ class TableRows(Rows):
     """
 
     def __init__(self, windows: dict[int, int], radix: int, *, latency: int = 1) -> None:
-        self.radix, self.latency = radix, latency
-        self.bias = sum(-value << column for column, value in windows.items() if value < 0)
-        self._tables: list[tuple[int, int, slice]] = []
-        spans: list[int] = []
-        for column, value in windows.items():
-            step = radix if abs(value) == 1 else LUT_INPUTS
-            for low in range(0, radix, step):
-                inputs = min(step, radix - low)
-                self._tables.append((column + low, value, slice(low, low + inputs)))
-                spans.append(((1 << (abs(value) * ((1 << inputs) - 1)).bit_length()) - 1) << column + low)
-        self._rows = pack(spans)
-        self._spans = spans
-        self.masks = [sum(spans[table] for table in row) for row in self._rows]
+        super().__init__({**windows}, radix, lambda window: radix if window in (1, -1) else LUT_INPUTS)
+        self.latency = latency
 
     def build(self, m: Module, number: Value, digit: Value, restart: Value) -> Reader:
         digits = broadcast(m, digit, name="quotient")
 
-        def look_up(table: int, segment: Segment, age: int) -> Value:
-            column, value, inputs = self._tables[table]
-            index = digits(segment.region, age)[inputs]
-            index = ~index if value < 0 else index
-            if abs(value) == 1:
-                return segment.of(place([(column, index)]))
-            multiples = [abs(value) * n << column for n in range(1 << len(index))]
-            entries: list[Value] = [Const(segment.of_number(n), segment.width) for n in multiples]
-            for bit in index:
-                entries = [Mux(bit, odd, even) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
-            return entries[0]
+        def read(tile: Tile, segment: Segment, age: int) -> Value:
+            assert isinstance(tile.factor, int)
+            index, unit = tile.index(digits(segment.region, age)), abs(tile.factor) << tile.column
+            if tile.factor in (1, -1):
+                return segment.of(place([(tile.column, index)]))
+            return look_up(index, [segment.of_number(n * unit) for n in range(1 << len(index))])
 
-        def read(row: int, segment: Segment, age: int) -> Value:
-            tables = [table for table in self._rows[row] if segment.of_number(self._spans[table])]
-            return reduce(or_, [look_up(table, segment, age) for table in tables], Const(0, 1))
+        return self._reader(read)
 
-        return read
+
+class DspRows(TiledRows):
+    """One DSP block for each limb of the digit and each of ``pieces``: constants, or bits of the number."""
+
+    latency = MULTIPLIER_LATENCY
+
+    def __init__(self, pieces: dict[int, int | range], radix: int, family: Family) -> None:
+        super().__init__(pieces, radix, lambda _: MULTIPLIER_BITS[family])
+        self._family: Family = family
+
+    def build(self, m: Module, number: Value, digit: Value, restart: Value) -> Reader:
+        @cache
+        def product(tile: Tile, age: int) -> Value:
+            if age > self.latency:
+                return delayed(m, product(tile, age - 1), name=f"tile_{tile.column}")
+            piece = tile.factor
+            factor = number[piece.start : piece.stop] if isinstance(piece, range) else Const(abs(piece))
+            return multiply(m, self._family, factor, tile.index(digit))[: tile.mask.bit_count()]
+
+        return self._reader(lambda tile, segment, age: segment.of(place([(tile.column, product(tile, age))])))
