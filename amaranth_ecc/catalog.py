@@ -213,7 +213,7 @@ def _find(name: str) -> tuple[str, type]:
         raise unknown("design", name, names())
     offered = {
         key: value
-        for key, value in vars(_load(source)).items()
+        for key, value in vars(load_module(source)).items()
         if isinstance(value, type) and issubclass(value, Multiplier | Processor)
         if value not in (Multiplier, Processor)
     }
@@ -222,7 +222,7 @@ def _find(name: str) -> tuple[str, type]:
     return name, offered[attribute]
 
 
-def _load(source: str) -> object:
+def load_module(source: str) -> object:
     """Run a user's module. Whatever goes wrong in it is theirs to mend, so it becomes one line."""
     try:
         if not source.endswith(".py"):

@@ -1,0 +1,255 @@
+"""The serial bridge: a core behind checksummed frames, with a power-up test."""
+
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib.wiring import In, Out
+
+from amaranth_ecc.bus import frames
+from amaranth_ecc.bus.frames import DESCRIBE, SYMBOL_BITS, WORD_SYMBOLS, Announcement, to_symbols
+from amaranth_ecc.bus.known_answers import power_up_test
+from amaranth_ecc.interfaces import Processor
+from amaranth_ecc.protocol import WORD_BITS, Operation, Status
+
+# Cycles from the moment a symbol can move until it does. Every value that the move depends on has that
+# long to come through its registers, so no path here is more than a few LUTs deep.
+_SETTLING = 6
+_ENTRY = data.StructLayout({"symbol": SYMBOL_BITS, "expected": 1})
+_PHASES = (
+    *("test", "idle"),
+    *("header", "operands", "check"),  # From the line to the buffer.
+    *("start", "echo", "feed", "results", "announce", "cycles", "seal", "end"),
+)
+
+
+def announcement(core: Processor, design: str) -> Announcement:
+    return Announcement(design, core.curve.name, core.curve.field.bits, core.identity)
+
+
+class Bridge(wiring.Component):
+    """Takes the request frames of `frames` on byte stream ``i``, and gives ``core``'s replies on ``o``.
+
+    A request waits in a buffer until its checksum holds. Its length follows from its operation, so the
+    core never sees part of one, or what an earlier one left behind. Of the buffer, only the header ever
+    leaves on ``o``. Anything else that arrives, damaged or while the core is at work, is dropped.
+
+    After a reset the bridge first runs `power_up_test`, and then raises ``passed`` or ``failed``. After a
+    failure it answers nothing but ``DESCRIBE``.
+    """
+
+    i: stream.Interface
+    o: stream.Interface
+    passed: Signal
+    failed: Signal
+    listening: Signal  # Nothing more happens until a byte comes.
+
+    def __init__(self, core: Processor, *, design: str) -> None:
+        self._core = core
+        self._announcement = to_symbols(announcement(core, design).words())
+        self._script = [
+            {"symbol": symbol, "expected": expected}
+            for answer in power_up_test(core)
+            for expected, words in enumerate([answer.request, answer.reply])
+            for symbol in to_symbols(words)
+        ]
+        byte_stream = stream.Signature(8)
+        flags = {name: Out(1) for name in ("passed", "failed", "listening")}
+        super().__init__({"i": In(byte_stream), "o": Out(byte_stream), **flags})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.core = core = self._core
+        m.submodules.crc = crc = frames.CHECKSUM.create()
+        m.submodules.words = words = _Words(core)
+        at = {name: Signal(name=f"at_{name}", init=name == "test") for name in _PHASES}
+
+        def during(*names: str) -> Signal:
+            return _registered(m, "_or_".join(names), Cat(at[name] for name in names).any())
+
+        entries = [{"symbol": symbol, "expected": 0} for symbol in self._announcement] + self._script
+        longest = WORD_SYMBOLS * max(max(f.request_words, f.reply_words) for f in core.formats.values())
+        address = Signal(range(max(len(entries), longest)), init=len(self._announcement))
+        operation = Signal(SYMBOL_BITS, reset_less=True)
+        move = Signal()  # One symbol moves.
+
+        m.submodules.rom = rom = memory.Memory(shape=_ENTRY, depth=len(entries), init=map(_ENTRY.const, entries))
+        rom_port = rom.read_port()
+        entry = _ENTRY(_registered(m, "entry", rom_port.data.as_value()))
+        m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=longest, init=[])
+        buffer_in, buffer_out = buffer.write_port(), buffer.read_port()
+        buffered = _registered(m, "buffered", buffer_out.data)
+        m.d.comb += [port.addr.eq(address) for port in (rom_port, buffer_in, buffer_out)]
+
+        receiving, listening = during("header", "operands", "check"), during("idle", "header", "operands", "check")
+        marker = _registered(m, "marker", self.i.payload[SYMBOL_BITS])
+        sending = during("start", "echo", "results", "announce", "cycles", "seal", "end")
+        feeding = _registered(m, "feeding", at["feed"] | at["test"] & ~entry.expected)
+        draining = _registered(m, "draining", at["results"] | at["test"] & entry.expected)
+        first = _registered(m, "first", address == 0)
+        in_tag = _registered(m, "in_tag", address.matches(*range(1, WORD_SYMBOLS)))
+        sources = [
+            (receiving, self.i.payload[:SYMBOL_BITS]),
+            (at["echo"] | at["feed"] & ~in_tag, buffered),
+            (at["test"] | at["announce"], entry.symbol),
+            (at["announce"] & first & self.failed, Const(Status.INVALID, SYMBOL_BITS)),
+            (at["results"] | at["cycles"], words.outgoing),
+            (at["seal"], crc.crc[:SYMBOL_BITS]),
+            (at["start"], Const(frames.START, 8)),
+            (at["end"], Const(frames.END, 8)),
+        ]
+        byte = _registered(m, "byte", _one_of(sources))
+        symbol = byte[:SYMBOL_BITS]
+
+        possible = _registered(
+            m,
+            "possible",
+            (~listening | self.i.valid)
+            & (~sending | ~self.o.valid)
+            & (~feeding | ~core.i.valid)
+            & (~draining | core.o.valid),
+        )
+        waited = Signal(_SETTLING)  # Fills with ones.
+        m.d.sync += waited.eq(Mux(possible & ~move, Cat(1, waited), 0))
+        m.d.sync += move.eq(waited[-1] & ~move)
+
+        m.d.comb += [
+            self.listening.eq(listening),
+            self.i.ready.eq(move | ~listening),
+            crc.data.eq(symbol),
+            crc.start.eq(move & (marker & listening | at["start"])),
+            crc.valid.eq(move & ~(marker & listening | at["start"] | at["feed"])),
+            # Feeding the core wipes the request.
+            buffer_in.data.eq(Mux(at["feed"], 0, symbol)),
+            buffer_in.en.eq(move & during("header", "operands", "feed")),
+            words.incoming.eq(symbol),
+            words.feed.eq(move & feeding),
+            words.drain.eq(move & draining),
+            words.report.eq(move & at["cycles"]),
+            words.reporting.eq(at["cycles"]),
+            words.restart.eq(at["start"]),
+            words.timing.eq(at["feed"] | at["results"]),
+            words.starved.eq(at["feed"] & ~core.i.valid),
+        ]
+        with m.If(self.o.ready):
+            m.d.sync += self.o.valid.eq(0)
+        with m.If(move & sending):
+            m.d.sync += [self.o.valid.eq(1), self.o.payload.eq(byte)]
+        with m.If(at["header"] & first):
+            m.d.sync += operation.eq(symbol)
+
+        requests = {code: layout.request_words for code, layout in core.formats.items()}
+        replies = {code: layout.reply_words for code, layout in core.formats.items()}
+        request_end = _registered(m, "request_end", _last_symbol(operation, requests))
+        reply_end = _registered(m, "reply_end", _last_symbol(operation, replies))
+        ends = [
+            (at["test"], Const(len(entries) - 1)),
+            (at["announce"], Const(len(self._announcement) - 1)),
+            (during("header", "check", "echo", "cycles", "seal"), Const(WORD_SYMBOLS - 1)),
+            (at["operands"] | at["feed"], request_end),
+            (at["results"], reply_end),
+        ]
+        last = _registered(m, "last", address == _registered(m, "end", _one_of(ends)))
+        bare = _registered(m, "bare", request_end == WORD_SYMBOLS - 1)
+        describe = _registered(m, "describe", operation == DESCRIBE)
+        refused = _registered(m, "refused", ~describe & (self.failed | (operation > max(Operation))))
+        damaged = _registered(m, "damaged", at["check"] & (symbol != crc.crc[:SYMBOL_BITS]))
+        wrong = _registered(m, "wrong", at["test"] & draining & (words.outgoing != entry.symbol))
+        restart = _registered(m, "restart", listening & (self.i.payload == frames.START))
+        dropped = _registered(m, "dropped", listening & (marker | at["idle"]) | damaged)
+
+        with m.If(move):
+            # The operands follow their header in the buffer.
+            rewind = dropped | last & ~(at["header"] & ~bare)
+            m.d.sync += address.eq(Mux(rewind, 0, address + 1))
+            with m.If(wrong):
+                m.d.sync += self.failed.eq(1)
+            with m.If(dropped):
+                m.d.sync += [flag.eq(0) for flag in at.values()]
+                m.d.sync += [at["header"].eq(restart), at["idle"].eq(~restart)]
+            with m.Elif(last):
+                following = {
+                    "idle": at["test"] | at["end"] | at["check"] & refused,
+                    "operands": at["header"] & ~bare,
+                    "check": at["header"] & bare | at["operands"],
+                    "start": at["check"] & ~refused,
+                    "echo": at["start"],
+                    "feed": at["echo"] & ~describe,
+                    "results": at["feed"],
+                    "announce": at["echo"] & describe,
+                    "cycles": at["results"] | at["announce"],
+                    "seal": at["cycles"],
+                    "end": at["seal"],
+                }
+                m.d.sync += [flag.eq(following.get(name, 0)) for name, flag in at.items()]
+        m.d.sync += self.passed.eq(~at["test"] & ~self.failed)
+        return m
+
+
+class _Words(wiring.Component):
+    """Gathers symbols into words for ``core``, takes its words apart, and counts the cycles it works."""
+
+    incoming: Signal
+    feed: Signal  # Take `incoming`.
+    outgoing: Signal
+    drain: Signal  # Go on to the core's next symbol.
+    reporting: Signal  # `outgoing` is from the cycle count.
+    report: Signal  # Go on to the count's next symbol.
+    restart: Signal
+    timing: Signal
+    starved: Signal  # The core has been offered no word, though the request has more.
+
+    def __init__(self, core: Processor) -> None:
+        self._core = core
+        flags = ("feed", "drain", "reporting", "report", "restart", "timing", "starved")
+        super().__init__(
+            {"incoming": In(SYMBOL_BITS), "outgoing": Out(SYMBOL_BITS), **{name: In(1) for name in flags}}
+        )
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        i, o = self._core.i, self._core.o
+        place = Signal(WORD_SYMBOLS, init=1)
+        with m.If(self.feed | self.drain | self.report):
+            m.d.sync += place.eq(place.rotate_left(1))
+
+        gathered = Signal(WORD_SYMBOLS * SYMBOL_BITS, reset_less=True)
+        m.d.comb += i.payload.eq(gathered)
+        with m.If(i.ready):
+            m.d.sync += i.valid.eq(0)
+        with m.If(self.feed):
+            m.d.sync += [gathered.eq(Cat(gathered[SYMBOL_BITS:], self.incoming)), i.valid.eq(place[-1])]
+        m.d.sync += o.ready.eq(self.drain & place[-1])
+
+        cycles = Signal(WORD_BITS, reset_less=True)
+        waiting = self.starved & i.ready | o.valid & ~o.ready
+        working = _registered(m, "working", self.timing & ~waiting | o.ready)
+        with m.If(self.restart):
+            m.d.sync += cycles.eq(0)
+        with m.Elif(working):
+            m.d.sync += cycles.eq(cycles + 1)
+
+        word = Mux(self.reporting, cycles, o.payload)
+        symbols = [(place[n], word[SYMBOL_BITS * n :][:SYMBOL_BITS]) for n in range(WORD_SYMBOLS)]
+        m.d.sync += self.outgoing.eq(_one_of(symbols))
+        return m
+
+
+def _registered(m: Module, name: str, value: Value) -> Signal:
+    register = Signal(len(value), name=name, reset_less=True)
+    m.d.sync += register.eq(value)
+    return register
+
+
+def _one_of(choices: list[tuple[Value, Value]]) -> Value:
+    """The OR of the values whose conditions hold."""
+    chosen: Value = Const(0, 1)
+    for condition, value in choices:
+        chosen |= value & condition.replicate(len(value))
+    return chosen
+
+
+def _last_symbol(operation: Value, words: dict[Operation, int]) -> Value:
+    """Where a message ends. That of an operation which the core lacks has one word."""
+    position: Value = Const(WORD_SYMBOLS - 1)
+    for known, count in words.items():
+        position = Mux(operation == known, WORD_SYMBOLS * count - 1, position)
+    return position
