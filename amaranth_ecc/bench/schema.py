@@ -34,3 +34,20 @@ documents = sa.Table(
     sa.Column("number", sa.Integer, sa.ForeignKey("records.number", ondelete="CASCADE"), primary_key=True),
     sa.Column("json", sa.Text, nullable=False),
 )
+
+# The server's queue. The source comes last, so that reading the other columns does not page through it.
+_SUBMITTED = ["state", "design", "kind", "curve", "device", "language", "digest"]
+submissions = sa.Table(
+    "submissions",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("id", sa.String, nullable=False, unique=True),
+    sa.Column("submitted_at", sa.DateTime, nullable=False),
+    *(sa.Column(name, sa.String, nullable=False) for name in _SUBMITTED),
+    sa.Column("top", sa.String),
+    sa.Column("reason", sa.String),
+    sa.Column("crashes", sa.Integer, nullable=False),
+    sa.Column("progress", sa.JSON, nullable=False),
+    sa.Column("results", sa.JSON, nullable=False),
+    sa.Column("source", sa.LargeBinary, nullable=False),
+)

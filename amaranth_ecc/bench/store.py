@@ -37,10 +37,15 @@ class Query:
     origin: str | None = None
     netlist_hash: str | None = None
     current: bool | None = True
+    containing: str | None = None  # Part of the design's name.
+    failed: bool = False  # Only those whose status is not ok.
 
     def conditions(self) -> list[sa.ColumnElement[bool]]:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return [records.c[name] == value for name, value in values.items() if value is not None]
+        values = {field.name: getattr(self, field.name) for field in fields(self) if field.name in records.c}
+        conditions = [records.c[name] == value for name, value in values.items() if value is not None]
+        if self.containing:
+            conditions.append(records.c.design.contains(self.containing, autoescape=True))
+        return [*conditions, records.c.status != "ok"] if self.failed else conditions
 
 
 class Store:

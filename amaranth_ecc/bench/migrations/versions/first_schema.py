@@ -33,3 +33,17 @@ def upgrade() -> None:
         ),
         sa.Column("json", sa.Text, nullable=False),
     )
+    submitted = ["state", "design", "kind", "curve", "device", "language", "digest"]
+    op.create_table(
+        "submissions",
+        sa.Column("number", sa.Integer, primary_key=True),
+        sa.Column("id", sa.String, nullable=False, unique=True),
+        sa.Column("submitted_at", sa.DateTime, nullable=False),
+        *(sa.Column(name, sa.String, nullable=False) for name in submitted),
+        sa.Column("top", sa.String),
+        sa.Column("reason", sa.String),
+        sa.Column("crashes", sa.Integer, nullable=False),
+        sa.Column("progress", sa.JSON, nullable=False),
+        sa.Column("results", sa.JSON, nullable=False),
+        sa.Column("source", sa.LargeBinary, nullable=False),
+    )
