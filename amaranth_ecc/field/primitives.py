@@ -3,7 +3,7 @@
 A model declares only the ports and parameters that it describes, so an instance that uses any other is
 refused, not simulated wrongly. SB_MAC16 follows Lattice's "DSP Function Usage Guide for iCE40 Devices" as
 Yosys's cell library renders it, and a test holds the two together. MULT18X18D covers the input and output
-registers on the first clock.
+registers on the first clock, with nothing on the shift inputs.
 """
 
 from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value
@@ -88,7 +88,7 @@ def _mult18x18d(m: Module, x: Value, y: Value, take_y: Value, enable: Value) -> 
         "MULT18X18D",
         *(("p", f"REG_{stage}_CLK", "CLK0") for stage in ("INPUTA", "INPUTB", "OUTPUT")),
         *(("i", f"{port}{n}", factor[n]) for port, factor in (("A", x), ("B", y)) for n in range(18)),
-        *(("i", name, Const(0)) for name in ("SIGNEDA", "SIGNEDB", "RST0")),
+        *(("i", name, Const(0)) for name in ("SIGNEDA", "SIGNEDB", "SOURCEA", "SOURCEB", "RST0")),
         *(("o", f"P{n}", product[n]) for n in range(36)),
         p_REG_INPUTB_CE="CE1",
         i_CLK0=ClockSignal(),
@@ -143,7 +143,7 @@ def _mult18_stage(stage: str, bits: int, value: str) -> str:
   reg [{bits - 1}:0] {stage}_stored = 0;
   always @(posedge CLK0)
     if (RST0) {stage}_stored <= 0; else if (REG_{stage}_CE == "CE0" ? CE0 : CE1) {stage}_stored <= {value};
-  wire [{bits - 1}:0] {stage} = REG_{stage}_CLK == "NONE" ? {value} : {stage}_stored;"""
+  wire [{bits - 1}:0] {stage} = REG_{stage}_CLK == "NONE" ? ({value}) : {stage}_stored;"""
 
 
 MODELS = {
@@ -169,11 +169,12 @@ endmodule
 """,
     "MULT18X18D": f"""
 module MULT18X18D (
-  input CLK0, CE0, CE1, RST0, SIGNEDA, SIGNEDB, {_bus("A", 18)}, {_bus("B", 18)},
+  input CLK0, CE0, CE1, RST0, SIGNEDA, SIGNEDB, SOURCEA, SOURCEB,
+  input {_bus("A", 18)}, {_bus("B", 18)},
   output {_bus("P", 36)}
 );
-  {_mult18_stage("INPUTA", 19, f"{{SIGNEDA & A17, {_bus('A', 18)}}}")}
-  {_mult18_stage("INPUTB", 19, f"{{SIGNEDB & B17, {_bus('B', 18)}}}")}
+  {_mult18_stage("INPUTA", 19, f"SOURCEA ? 19'b0 : {{SIGNEDA & A17, {_bus('A', 18)}}}")}
+  {_mult18_stage("INPUTB", 19, f"SOURCEB ? 19'b0 : {{SIGNEDB & B17, {_bus('B', 18)}}}")}
   wire [35:0] product = $signed(INPUTA) * $signed(INPUTB);
   {_mult18_stage("OUTPUT", 36, "product")}
   assign {{{_bus("P", 36)}}} = OUTPUT;

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from amaranth import Cat, Module, Signal, Value
 from amaranth.lib import stream
 
+from amaranth_ecc.field.prime.modular import add
 from amaranth_ecc.field.prime.rows import REGIONS, Reader, Rows, Segment, place
 
 
@@ -19,6 +20,11 @@ class Addend(NamedTuple):
     def plus(self, other: "Addend") -> "Addend":
         most = self.most + other.most
         return Addend((self.value + other.value)[: most.bit_length()], most)
+
+    def plus_on_own_chain(self, other: "Addend") -> "Addend":
+        """A sum that Yosys does not merge with the next adder into a slower carry-save tree."""
+        most = self.most + other.most
+        return Addend(add(self.value, other.value, most.bit_length()), most)
 
     def registered(self, m: Module, name: str) -> "Addend":
         register = Signal(self.most.bit_length(), reset_less=True, name=name)
@@ -37,7 +43,7 @@ def cut(fixed: Sequence[int], *, longest: int, shortest: int) -> list[Segment]:
 
 
 def row_sum(
-    m: Module, rows: Rows, read: Reader, which: Sequence[int], segment: Segment, age: int, name: str
+    m: Module, read: Reader, rows: Rows, which: Sequence[int], segment: Segment, age: int, *, name: str
 ) -> Addend:
     """The sum of ``which`` rows for the digit of ``age`` cycles ago, by a tree with registered nodes.
 
@@ -46,9 +52,9 @@ def row_sum(
     if len(which) == 1:
         return Addend(read(which[0], segment, age), segment.of_number(rows.masks[which[0]]))
     half = (len(which) + 1) // 2
-    low = row_sum(m, rows, read, which[:half], segment, age - 1, name)
-    high = row_sum(m, rows, read, which[half:], segment, age - 1, name)
-    return low.plus(high).registered(m, f"{name}_{which[0]}_to_{which[-1]}")
+    low = row_sum(m, read, rows, which[:half], segment, age - 1, name=name)
+    high = row_sum(m, read, rows, which[half:], segment, age - 1, name=name)
+    return low.plus(high).registered(m, f"{name}_{segment.start}_rows_{which[0]}_to_{which[-1]}")
 
 
 def accumulate(

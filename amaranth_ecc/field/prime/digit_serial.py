@@ -5,46 +5,38 @@ With r = 2^radix and a multiple M of p that is −1 modulo r^(delay + 1), each s
     q[i] = S mod r
     S    = S div r  +  a·b[i]  +  q[i − delay]·(M + 1)/r^(delay + 1)
 
-The two products are rows of partial products (`rows`), and S never propagates a carry far
-(`accumulator`). The last digits q are not folded back in: they are the low end of the result.
+The two products are `rows` of partial products, M comes from `reduction`, and S is the `accumulator`,
+which never takes a carry far. The last digits q are not folded back in: they are the result's low end.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import count
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.prime.accumulator import Addend, accumulate, cut, row_sum, settle, settling_cycles
-from amaranth_ecc.field.prime.rows import REGIONS, Rows, Segment
-from amaranth_ecc.field.prime.scaled_modulus import least, scaled_modulus, signed_windows
+from amaranth_ecc.field.prime.reduction import Reduction, scaled_modulus
+from amaranth_ecc.field.prime.rows import REGIONS, Rows, Segment, place
 from amaranth_ecc.field.prime.timeline import Timeline
 from amaranth_ecc.interfaces import Modulus, Multiplier
 from amaranth_ecc.model.fields import PrimeField
 
+Product = Callable[[Segment, int], Addend]
+"""Gives a segment of a·b[i], for the digit that came the given number of cycles ago."""
 
-@dataclass(frozen=True)
-class Reduction:
-    """How quotient digits are folded back in, ``delay`` steps after they leave the accumulator."""
 
-    modulus: int
-    """M, which may be negative. If it is loadable, a bound on every M."""
-    delay: int
-    rows: Rows | None
-    riders: dict[int, int]
-    """In place of rows, the sign and column of each term of a sparse (M + 1)/r. The digit then needs no
-    adder: it rides above the sum of the segment that ends just below that column."""
-
-    def bias(self, radix: int) -> int:
-        return self.rows.bias if self.rows else sum(1 << c for c, sign in self.riders.items() if sign < 0)
+def check_headroom(headroom: int) -> None:
+    if not 1 <= headroom <= 1 << 16:
+        raise UsageError(f"The headroom must be from 1 to {1 << 16}, not {headroom}")
 
 
 class DigitSerialMontgomery(Multiplier):
     """Takes ``radix`` bits of ``b`` a cycle; a subclass says how a digit is multiplied.
 
     ``number_rows`` gives the rows for a variable of so many bits, and ``constant_rows`` those for a
-    constant. With ``fused``, the quotient's rows join the others in the accumulator's own cycle.
+    constant. Carry chains have about ``segment`` bits in the loop and ``piece`` in the final adder. With
+    ``fused``, the quotient's rows join the others in the accumulator's own cycle, and not one before.
     """
 
     def __init__(
@@ -53,6 +45,7 @@ class DigitSerialMontgomery(Multiplier):
         *,
         radix: int,
         segment: int,
+        piece: int,
         headroom: int,
         modulus: Modulus,
         number_rows: Callable[[int], Rows],
@@ -61,75 +54,48 @@ class DigitSerialMontgomery(Multiplier):
     ) -> None:
         if segment < radix:
             raise UsageError(f"The segment must be at least the radix, {radix}, not {segment}")
-        if headroom < 1:
-            raise UsageError(f"The headroom must be at least 1, not {headroom}")
+        check_headroom(headroom)
         self._radix, self._longest, self._merging = radix, segment, 0 if fused else 1
-        probe = number_rows(field.bits)
-        self._gap = probe.depth + 1  # Room for a segment's carries below a rider.
-        if modulus == "loadable":
-            reduction = self._loadable_reduction(field, probe)
-            result_bound = 2 * (reduction.modulus >> field.bits) * field.modulus
-        else:
-            reduction = self._sparse_reduction(field) or self._fixed_reduction(field, constant_rows)
-            result_bound = 2 * abs(reduction.modulus)
-        self._reduction = reduction
-
-        result_limit = 2 * abs(reduction.modulus)
-        operand_limit = headroom * result_limit
-        operand_bits = (operand_limit - 1).bit_length()
-        self._rows = rows = number_rows(operand_bits)
-        self._kept = reduction.delay + bool(reduction.rows and reduction.rows.recodes)
-
-        # A bias b·(r − 1) in every step is −b·r at the start and an excess at the end. What of the excess
-        # lies within the result's bits is cancelled modulo p by the initial value too.
-        bias = rows.bias + reduction.bias(radix)
-        excess = (bias << radix * (self._kept + 1)) % (1 << (result_limit - 1).bit_length())
-        room = result_limit - max(reduction.modulus, 0) - excess - 1
-        digits = least(
-            lambda n: (
-                (operand_limit - 1) ** 2 << rows.shift <= room << radix * n
-                and operand_bits + rows.recodes <= radix * n
-            )
+        p, loadable, modulus_rows = field.modulus, modulus == "loadable", number_rows(field.bits)
+        self._gap = modulus_rows.depth + 1  # Room for a segment's carries below a rider.
+        self._reduction = reduction = (
+            Reduction.loadable(field.bits, radix, modulus_rows, merging=self._merging)
+            if loadable
+            else Reduction.sparse(p, radix, spacing=radix + 2 * self._gap + 2)
+            or Reduction.fixed(p, radix, constant_rows, merging=self._merging)
         )
-        self._steps = digits + self._kept + 1
-        self._initial = (bias << radix) + (-excess << radix * (digits + 1)) % field.modulus
+        result_limit = 2 * abs(reduction.modulus)
+        result_bits = (result_limit - 1).bit_length()
+        largest = headroom * result_limit - 1
+        self._rows = rows = number_rows(largest.bit_length())
 
-        tree = rows.latency + rows.depth + (self._merging if reduction.rows else 0)
-        self._fill = max(tree, reduction.delay)  # Cycles from a digit of b to its sum.
-        self._pieces = -(-(result_limit.bit_length() - radix * self._kept) // (2 * segment))
-        self._pieces = max(self._pieces, 1)
+        # A bias of c·(r − 1) in every step adds up to −c·r at the start and an excess at the end. The
+        # initial value cancels the first, and modulo p what of the second falls within the result's bits.
+        bias = rows.bias + reduction.bias
+        excess = (bias << radix * (reduction.unfolded + 1)) % (1 << result_bits)
+        room = result_limit - max(reduction.modulus, 0) - excess - 1  # What is left for a·b/scale.
+        fewest = -(-(largest.bit_length() + rows.recodes) // radix)
+        digits = next(n for n in count(fewest) if largest**2 << rows.shift <= room << radix * n)
+        self._initial = (bias << radix) + (-excess << radix * (digits + 1)) % p
+        self._steps = 1 + digits + reduction.unfolded
+
+        # The cycles from a digit of b to its sum. The quotient's pipeline must have emptied by then.
+        self._fill = max(rows.cycles + (self._merging if reduction.rows else 0), reduction.delay)
+        self._pieces = max(1, -(-(result_bits - radix * reduction.unfolded) // piece))
         settling = settling_cycles(self._pieces)
         latency = 1 + self._fill + self._steps + settling
         last_use_of_a = digits + self._fill - max(rows.depth - 1, 0)
+        two_under_way = (latency + 3) // 2
+        result_bound = (result_limit >> field.bits) * p if loadable else result_limit
         super().__init__(
             field,
             latency=latency,
-            interval=max(self._steps + 1, last_use_of_a, settling + 1, (latency + 3) // 2),
+            interval=max(self._steps + 1, last_use_of_a, settling + 1, two_under_way),
             scale=1 << radix * digits - rows.shift,
             operand_bound=headroom * result_bound,
             result_bound=result_bound,
-            configuration_bits=field.bits if modulus == "loadable" else 0,
+            configuration_bits=field.bits if loadable else 0,
         )
-
-    def _sparse_reduction(self, field: PrimeField) -> Reduction | None:
-        modulus = scaled_modulus(field.modulus, self._radix, signed=True)
-        terms = signed_windows((modulus + 1) >> self._radix, gap=1)
-        columns = [self._gap, *terms]
-        apart = all(b - a >= self._radix + self._gap + 2 for a, b in pairwise(columns))
-        return Reduction(modulus, 0, None, terms) if apart else None
-
-    def _fixed_reduction(self, field: PrimeField, constant_rows: Callable[[int], Rows]) -> Reduction:
-        for delay in count():
-            ones = self._radix * (delay + 1)
-            modulus = scaled_modulus(field.modulus, ones, signed=True)
-            rows = constant_rows((modulus + 1) >> ones)
-            if rows.latency + rows.depth + self._merging <= delay:
-                return Reduction(modulus, delay, rows, {})
-        raise AssertionError
-
-    def _loadable_reduction(self, field: PrimeField, rows: Rows) -> Reduction:
-        delay = rows.latency + rows.depth + self._merging
-        return Reduction(1 << field.bits + self._radix * (delay + 1) + rows.shift, delay, rows, {})
 
     def configure(self, modulus: int) -> int:
         """(M + 1)/2^n, for the multiple M of ``modulus`` that ends in the n ones that the pipeline needs."""
@@ -138,26 +104,34 @@ class DigitSerialMontgomery(Multiplier):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        radix, start = self._radix, 1 + self._fill
+        radix, rows, start = self._radix, self._rows, 1 + self._fill
         timeline = Timeline(m, self.i, interval=self.interval, finished=self.o.valid & self.o.ready)
-        a, b = self._operands(m, timeline)
+        read = rows.build(m, *self._operands(m, timeline), restart=self.i.ready)
 
-        lowest = Signal(radix)
-        addends = self._addends(m, timeline, a, b[:radix], lowest)
+        def product(segment: Segment, age: int) -> Addend:
+            return row_sum(m, read, rows, range(len(rows.masks)), segment, age, name="product")
+
+        segments, lowest = self._segments(), Signal(radix)
+        if self._reduction.rows:
+            folding = timeline.during(start, self._steps - self._reduction.unfolded, name="folding")
+            quotient = lowest & folding.replicate(radix) if self._reduction.unfolded else lowest
+            addends = self._with_rows(m, self._reduction.rows, segments, product, quotient)
+        else:
+            addends = [self._with_rider(segment, product, lowest) for segment in segments]
         running = [timeline.during(start, self._steps, name="running") for _ in range(REGIONS)]
         bodies, overhangs = accumulate(
-            m, list(addends), list(addends.values()), shift=radix, initial=self._initial, running=running
+            m, segments, addends, shift=radix, initial=self._initial, running=running
         )
         m.d.comb += lowest.eq(bodies)
 
-        unfolded = Signal(radix * self._kept, reset_less=True)
+        unfolded = Signal(radix * self._reduction.unfolded, reset_less=True)
         m.d.sync += unfolded.eq(Cat(unfolded, lowest)[radix:])
         capture = timeline.at(start + self._steps)
         settle(m, bodies, overhangs, self.o, low=unfolded, pieces=self._pieces, capture=capture)
         return m
 
     def _operands(self, m: Module, timeline: Timeline) -> tuple[Value, Value]:
-        """``a``, and ``b`` shifting down. They load in every ready cycle, so ``i.valid`` has a light load."""
+        """``a``, and the digits of ``b``. Both load in every ready cycle, to keep ``i.valid`` off them."""
         a, b = (Signal(self.operand_bits, reset_less=True, name=name) for name in "ab")
         shifted = b >> self._radix
         for part in cut([0, len(a)], longest=-(-len(a) // REGIONS), shortest=1):
@@ -165,50 +139,40 @@ class DigitSerialMontgomery(Multiplier):
             m.d.sync += part.of(b).eq(Mux(load, part.of(self.i.payload.b), part.of(shifted)))
             with m.If(load):
                 m.d.sync += part.of(a).eq(part.of(self.i.payload.a))
-        return a, Cat(b, Const(0, self._radix))
+        return a, Cat(b, Const(0, self._radix))[: self._radix]
 
     def _segments(self) -> list[Segment]:
-        rows, reduction = self._rows, self._reduction
-        masks = [*rows.masks, *(reduction.rows.masks if reduction.rows else ())]
+        reduction = self._reduction
+        masks = [*self._rows.masks, *(reduction.rows.masks if reduction.rows else ())]
         cuts = [column - self._gap for column in reduction.riders]
-        top = max(*(mask.bit_length() for mask in masks), *(c + 1 for c in cuts), self._radix)
+        top = max(*(mask.bit_length() for mask in masks), *(column + 1 for column in cuts), self._radix)
+        # The final adder needs each overhang to end within the next segment.
         carries = len(masks).bit_length() + 2
         shortest = self._radix + carries if cuts else max(self._radix, carries)
         return cut([0, *cuts, top], longest=self._longest, shortest=shortest)
 
-    def _addends(
-        self, m: Module, timeline: Timeline, a: Value, digit: Value, lowest: Value
-    ) -> dict[Segment, Addend]:
-        """What each segment of the accumulator adds in this step."""
-        rows, reduction = self._rows, self._reduction
-        read, every_row = rows.build(m, a, digit, self.i.ready), range(len(rows.masks))
-        segments = self._segments()
-        addends: dict[Segment, Addend] = {}
+    def _with_rider(self, segment: Segment, product: Product, quotient: Value) -> Addend:
+        addend = product(segment, self._fill)
+        if not (sign := self._reduction.riders.get(segment.stop + self._gap)):
+            return addend
+        column = segment.width + self._gap
+        rider = place([(column, quotient if sign > 0 else ~quotient)])
+        return Addend(addend.value | rider, addend.most + ((1 << self._radix) - 1 << column))
 
-        def product(segment: Segment, age: int) -> Addend:
-            return row_sum(m, rows, read, every_row, segment, age, f"product_{segment.start}_rows")
+    def _with_rows(
+        self, m: Module, rows: Rows, segments: list[Segment], product: Product, quotient: Value
+    ) -> list[Addend]:
+        read = rows.build(m, self.configuration if self.loadable else Const(0), quotient, restart=Const(0))
 
-        if reduction.rows is None:
-            for segment in segments:
-                addend = product(segment, self._fill)
-                if segment is not segments[-1] and (sign := reduction.riders.get(segment.stop + self._gap)):
-                    column = segment.width + self._gap
-                    rider = Cat(Const(0, column), lowest if sign > 0 else ~lowest)
-                    addend = Addend(addend.value | rider, addend.most + ((1 << self._radix) - 1 << column))
-                addends[segment] = addend
-            return addends
-
-        folding = timeline.during(1 + self._fill, self._steps - self._kept, name="folding")
-        quotient = lowest & folding.replicate(self._radix) if self._kept else lowest
-        constant = self.configuration if self.loadable else Const(0)
-        read_folded = reduction.rows.build(m, constant, quotient, Const(0))
-        for segment in segments:
-            which = [row for row, mask in enumerate(reduction.rows.masks) if segment.of_number(mask)]
+        def addend(segment: Segment) -> Addend:
+            which = [row for row, mask in enumerate(rows.masks) if segment.of_number(mask)]
             if not which:
-                addends[segment] = product(segment, self._fill)
-                continue
-            age, name = reduction.delay - self._merging, f"quotient_{segment.start}_rows"
-            folded = row_sum(m, reduction.rows, read_folded, which, segment, age, name)
-            total = product(segment, self._fill - self._merging).plus(folded)
-            addends[segment] = total.registered(m, f"addend_{segment.start}") if self._merging else total
-        return addends
+                return product(segment, self._fill)
+            age = self._reduction.delay - self._merging
+            folded = row_sum(m, read, rows, which, segment, age, name="quotient")
+            own = product(segment, self._fill - self._merging)
+            if self._merging:
+                return own.plus(folded).registered(m, f"addend_{segment.start}")
+            return own.plus_on_own_chain(folded)
+
+        return [addend(segment) for segment in segments]

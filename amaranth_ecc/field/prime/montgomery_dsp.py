@@ -2,8 +2,8 @@
 
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.prime.digit_serial import DigitSerialMontgomery
+from amaranth_ecc.field.prime.reduction import scaled_modulus, signed_windows
 from amaranth_ecc.field.prime.rows import DspRows, Rows, TableRows, spans
-from amaranth_ecc.field.prime.scaled_modulus import scaled_modulus, signed_windows
 from amaranth_ecc.field.primitives import MULTIPLIER_BITS
 from amaranth_ecc.interfaces import Family, Modulus
 from amaranth_ecc.model.fields import PrimeField
@@ -13,7 +13,7 @@ SPARSE_TERMS = 6
 
 def _terms(number: int) -> dict[int, int] | None:
     """The signed powers of two that make up ``number``, if they are few."""
-    terms = signed_windows(number, gap=1)
+    terms = signed_windows(number)
     return terms if len(terms) <= SPARSE_TERMS else None
 
 
@@ -63,6 +63,7 @@ class MontgomeryDsp(DigitSerialMontgomery):
             field,
             radix=radix,
             segment=self.segment,
+            piece=self.segment * 7 // 3,  # The final adder has one level of logic, and the loop two.
             headroom=headroom,
             modulus=modulus,
             number_rows=number_rows,

@@ -2,8 +2,8 @@
 
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.prime.digit_serial import DigitSerialMontgomery
+from amaranth_ecc.field.prime.reduction import signed_windows
 from amaranth_ecc.field.prime.rows import LUT_INPUTS, BoothRows, TableRows
-from amaranth_ecc.field.prime.scaled_modulus import signed_windows
 from amaranth_ecc.interfaces import Family, Modulus
 from amaranth_ecc.model.fields import PrimeField
 
@@ -33,6 +33,7 @@ class MontgomeryLut(DigitSerialMontgomery):
             field,
             radix=radix,
             segment=self.segment,
+            piece=self.segment * 11 // 6,  # The final adder has one level of logic, and the loop two.
             headroom=headroom,
             modulus=modulus,
             number_rows=lambda bits: BoothRows(bits, radix),

@@ -2,36 +2,30 @@
 
 Each round takes one limb y of b and does T = (T + a·y + q·p) / 2^32, a limb a cycle::
 
-    RAM: a, p ──x──┐
-                   ├─ x·y + t ── − q ── + q ──┬── o
-    RAM: b, T ─y,t─┘    └─ q ────┴──────┘     │
-         └────────────────────────────────────┘
+    RAM of a and p ───x──┐
+                         ├── x·y + t ──── + q·p, if p is sparse ──┬── o
+    RAM of b and T ──y,t─┘                                        │
+           └──────────────────────────────────────────────────────┘
 
-If p ends in 32 ones and its other limbs are 0 or ±1, as for P-256, q is the sum's lowest limb and two
-adders fold it in as the sum streams by. Any other p takes a second pass, with x = p and y = q.
+For the NIST primes one pass does it all. Any other p takes a product for q, and then a second pass with
+x = p and y = q.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
-from amaranth import Cat, Const, Elaboratable, EnableInserter, Module, Mux, Signal, Value
+from amaranth import Cat, Elaboratable, EnableInserter, Module, Mux, Signal, Value
 from amaranth.lib.memory import Memory
 
-from amaranth_ecc.errors import UsageError
+from amaranth_ecc.field.prime.digit_serial import check_headroom
+from amaranth_ecc.field.prime.limb_streams import LIMB, MULTIPLY_ADD_LATENCY, SparseFold, multiply_add
 from amaranth_ecc.field.prime.rows import look_up
-from amaranth_ecc.field.prime.scaled_modulus import signed_windows
 from amaranth_ecc.field.prime.timeline import delayed
-from amaranth_ecc.field.primitives import MULTIPLIER_LATENCY, multiply
 from amaranth_ecc.interfaces import Family, Modulus, Multiplier
 from amaranth_ecc.model.fields import PrimeField
 
-LIMB = 32
-HALF = LIMB // 2
-TO_SUM = 1 + MULTIPLIER_LATENCY + 2
-"""Cycles from a slot to its limb of the sum: the RAM, the DSP blocks and two levels of adders."""
-FOLDING = 2
-
-_LOW = Const(0)
+TO_SUM = 1 + MULTIPLY_ADD_LATENCY
+"""Cycles from a slot, which reads the RAMs, to its limb of x·y + t."""
 
 
 def _limbs(bound: int) -> int:
@@ -39,7 +33,10 @@ def _limbs(bound: int) -> int:
 
 
 class Round(NamedTuple):
-    """The slots of a round, one a cycle. Slot 0 fetches y, and the first pass starts in slot 1."""
+    """The slots of a round, one a cycle. Slot 0 fetches y, and the first pass starts in slot 1.
+
+    A short round is padded, so that each limb of T is written before it is read.
+    """
 
     length: int
     depth: int
@@ -47,21 +44,22 @@ class Round(NamedTuple):
     last_pass: int
     """The slot of the lowest limb, which is dropped, in the pass that ends the round."""
     first_write: int
+    """The slot in which the first round first writes T."""
     last_write: int
-    """The slot in which the last round sees the last write of T."""
+    """The slot of the last round in which T is last written."""
     inverse: int | None = None
-    """The slot that multiplies T by −1/p, if there is a second pass."""
+    """The slot that multiplies T by −1/p, if there is a second pass. The slot before fetches T as y."""
 
     @classmethod
-    def sparse(cls, limbs: int) -> "Round":
-        depth = TO_SUM + FOLDING
-        length = max(limbs + 1, depth + 2)  # A limb of T is written before the next round reads it.
+    def one_pass(cls, limbs: int) -> "Round":
+        depth = TO_SUM + SparseFold.latency
+        length = max(limbs + 1, depth + 2)
         return cls(length, depth, 1, 2 + depth, limbs + 1 + depth - length)
 
     @classmethod
-    def general(cls, limbs: int) -> "Round":
+    def two_passes(cls, limbs: int) -> "Round":
         inverse = max(limbs + 1, TO_SUM + 2) + 1
-        second = inverse + TO_SUM - 1
+        second = inverse + MULTIPLY_ADD_LATENCY
         return cls(second + max(limbs, TO_SUM) + 1, TO_SUM, second, 1 + TO_SUM, limbs + 1 + TO_SUM, inverse)
 
 
@@ -74,19 +72,17 @@ class MontgomerySerial(Multiplier):
     def __init__(
         self, field: PrimeField, *, headroom: int = 1, modulus: Modulus = "fixed", family: Family = "ecp5"
     ) -> None:
-        if headroom < 1:
-            raise UsageError(f"The headroom must be at least 1, not {headroom}")
+        check_headroom(headroom)
         self._family: Family = family
         loadable = modulus == "loadable"
         largest = 1 << field.bits if loadable else field.modulus
-        limbs = _limbs(2 * headroom * largest)
         self._sum_limbs = _limbs((2 * headroom + 1) * largest)
         self._rounds = _limbs(4 * headroom**2 * largest)
-        self._terms = None if loadable else self._sparse_terms(field.modulus)
-        self._round = slots = (Round.sparse if self._terms else Round.general)(self._sum_limbs)
+        self._fold = None if loadable else SparseFold.of(field.modulus)
+        self._round = slots = (Round.one_pass if self._fold else Round.two_passes)(self._sum_limbs)
 
-        # Work starts `_lead` limbs into the operands, as early as leaves the RAM's write port to the rest.
-        self._lead = max(1, limbs - slots.first_write)
+        # Work starts this many limbs into the operands: as early as leaves the write port to the rest.
+        self._lead = max(1, _limbs(2 * headroom * largest) - slots.first_write)
         self._reopen = max(slots.last_write + 1, slots.length - self._lead)
         last_round = self._lead + (self._rounds - 1) * slots.length
         super().__init__(
@@ -100,14 +96,6 @@ class MontgomerySerial(Multiplier):
             configuration_bits=LIMB + field.bits if loadable else 0,
         )
 
-    @staticmethod
-    def _sparse_terms(p: int) -> dict[int, int] | None:
-        """The signs of p + 1 by limb, if the adders can fold q in: it is too late to subtract at limb 1."""
-        terms = signed_windows(p + 1, gap=1)
-        if any(column % LIMB for column in terms) or 0 in terms or terms.get(LIMB) == -1:
-            return None
-        return {column // LIMB: sign for column, sign in terms.items()}
-
     def configure(self, modulus: int) -> int:
         """−1/p modulo 2^32, and above it p."""
         return modulus << LIMB | -pow(modulus, -1, 1 << LIMB) % (1 << LIMB)
@@ -116,24 +104,9 @@ class MontgomerySerial(Multiplier):
         m = Module()
         slots, width = self._round, self._sum_limbs
         advance = Signal()  # Everything stands still while a limb of the product waits.
-        m.d.comb += advance.eq(self.o.ready | ~self.o.valid)
-
-        slot, round_ = Signal(range(slots.length)), Signal(range(self._rounds), name="round")
-        received = Signal(range(self.limbs + 1))
-        loaded, in_time = Signal(), Signal()
-        taking, last = self.i.valid & ~loaded, round_ == self._rounds - 1
-        m.d.comb += self.i.ready.eq(~loaded & advance)
-        with m.If(taking):
-            m.d.sync += [received.eq(received + 1), loaded.eq(received == self.limbs - 1)]
-        with m.If(last & (slot == self._reopen - 1)):
-            m.d.sync += [received.eq(0), loaded.eq(0)]
-        # If the operands' last limbs are late, the first round has read stale ones and is done again.
-        with m.If(slot == self.limbs - self._lead):
-            m.d.sync += in_time.eq(loaded)
-        with m.If(slot == slots.length - 1):
-            m.d.sync += [slot.eq(0), round_.eq(Mux(last, 0, round_ + (in_time | round_.any())))]
-        with m.Elif(slot.any() | (received >= self._lead)):
-            m.d.sync += slot.eq(slot + 1)
+        slot, round_, received, loaded = self._count(m)
+        last = round_ == self._rounds - 1
+        m.d.comb += [advance.eq(self.o.ready | ~self.o.valid), self.i.ready.eq(~loaded & advance)]
 
         def among(chosen: Container[int]) -> Value:
             return look_up(slot, [int(n in chosen) for n in range(slots.length)])
@@ -145,16 +118,13 @@ class MontgomerySerial(Multiplier):
 
         first_pass, last_pass = range(1, width + 1), range(slots.last_pass, slots.last_pass + width)
         second_pass = range(last_pass.start, last_pass.stop + 1) if slots.inverse else range(0)
-        fetches = {0, slots.inverse - 1, slots.last_pass} if slots.inverse else {0}
-        total, result = Signal(LIMB), Signal(LIMB)
 
         # The last pass drops its lowest limb, so its flags come one cycle after their slots.
         writes = after(1, among(last_pass) & ~last, "shifted")
         if slots.inverse:
             writes |= among(range(1, width + 2))
         writing = after(slots.depth, writes, "writing")
-        emitting = after(slots.depth + 1, among(last_pass[: self.limbs]) & last, "emitting")
-        m.d.comb += [self.o.valid.eq(emitting), self.o.payload.product.eq(result)]
+        m.d.comb += self.o.valid.eq(after(slots.depth + 1, among(last_pass[: self.limbs]) & last, "emitting"))
 
         written = Signal(range(max(width + 1, self._rounds)))
         m.d.sync += written.eq(Mux(writing, written + 1, 0))
@@ -166,33 +136,45 @@ class MontgomerySerial(Multiplier):
             [0] * (2 << len(written)),
             read=Mux(slot.any(), Cat(1, t_limb), Cat(0, round_)),
             write=Mux(loaded, Cat(1, written), Cat(0, received)),
-            data=Mux(loaded, result, self.i.payload.b),
+            data=Mux(loaded, self.o.payload.product, self.i.payload.b),
             enable=Mux(loaded, writing, self.i.valid),
         )
-        x = self._a_or_modulus(m, slot, received, taking)
-        adding = after(1, among(first_pass) & round_.any() | among(second_pass), "adding")
-        y = Mux(after(1, slot == slots.last_pass, "quotient"), total, b_or_t) if slots.inverse else b_or_t
+
+        total = Signal(LIMB)
+        x, y, fetches = self._a_or_modulus(m, slot, received, self.i.valid & ~loaded), b_or_t, [0]
+        t = Mux(after(1, among(first_pass) & round_.any() | among(second_pass), "adding"), b_or_t, 0)
+        if slots.inverse:
+            y = Mux(after(1, slot == slots.last_pass, "quotient"), total, b_or_t)
+            fetches += [slots.inverse - 1, slots.last_pass]
         take_y = after(1, among(fetches), "take_y")
-        m.d.comb += total.eq(self._multiply_add(m, x, y, Mux(adding, b_or_t, 0), take_y, advance))
+        m.d.comb += total.eq(multiply_add(m, self._family, x, y, t, take_y=take_y, enable=advance))
 
-        folded = total
-        if self._terms:
-            # Slots repeat, so the slot that is current when a limb passes stands for that limb.
-            def passing(limbs: list[int], cycles: int) -> Value:
-                return after(cycles, among([1 + limb for limb in limbs]), "passing")
+        def passing(limbs: Sequence[int], cycles: int) -> Value:
+            if 0 in limbs:  # Slot 0 is also the idle state, so it cannot stand for a limb.
+                return after(TO_SUM + cycles, among([1 + limb for limb in limbs]), "passing")
+            return after(1 + TO_SUM + cycles, among(limbs), "passing")
 
-            lowest = passing([0], TO_SUM)
-            quotient = Signal(LIMB, reset_less=True)
-            with m.If(lowest):
-                m.d.sync += quotient.eq(total)
-            for stage, sign in enumerate((-1, 1)):
-                due = passing([limb for limb in self._terms if self._terms[limb] == sign], TO_SUM - 1 + stage)
-                term = quotient & due.replicate(LIMB)
-                term = delayed(m, ~term if sign < 0 else term, name="term")
-                folded = _serial_sum(m, folded, term, restart=lowest, carry_in=sign < 0, name="folded")
-                lowest = after(1, lowest, "lowest")
-        m.d.comb += result.eq(folded)
+        m.d.comb += self.o.payload.product.eq(self._fold.build(m, total, passing) if self._fold else total)
         return EnableInserter(advance)(m)
+
+    def _count(self, m: Module) -> tuple[Signal, Signal, Signal, Signal]:
+        """The slot, the round, how many limbs of the operands have come, and whether all have."""
+        slots = self._round
+        slot, round_ = Signal(range(slots.length)), Signal(range(self._rounds), name="round")
+        received, loaded, in_time = Signal(range(self.limbs + 1)), Signal(), Signal()
+        last = round_ == self._rounds - 1
+        with m.If(self.i.valid & ~loaded):
+            m.d.sync += [received.eq(received + 1), loaded.eq(received == self.limbs - 1)]
+        with m.If(last & (slot == self._reopen - 1)):
+            m.d.sync += [received.eq(0), loaded.eq(0)]
+        # If the operands' last limbs are late, the first round has read stale ones and is done again.
+        with m.If(slot == self.limbs - self._lead):
+            m.d.sync += in_time.eq(loaded)
+        with m.If(slot == slots.length - 1):
+            m.d.sync += [slot.eq(0), round_.eq(Mux(last, 0, round_ + (in_time | round_.any())))]
+        with m.Elif(slot.any() | (received >= self._lead)):
+            m.d.sync += slot.eq(slot + 1)
+        return slot, round_, received, loaded
 
     def _a_or_modulus(self, m: Module, slot: Value, received: Value, taking: Value) -> Value:
         """The factor x of the slot before. Its RAM has a word for each slot, zero where there is no x."""
@@ -200,44 +182,19 @@ class MontgomerySerial(Multiplier):
         constants: dict[int, int] = {}  # For each slot, which limb of `configure` it takes.
         if slots.inverse:
             constants = {slots.inverse: 0} | {slots.last_pass + n: n + 1 for n in range(self._sum_limbs)}
-        fixed = 0 if self.loadable else self.configure(self.field.modulus)
-        words = [
-            (fixed >> LIMB * constants[n]) % (1 << LIMB) if n in constants else 0 for n in range(slots.length)
-        ]
+        words, fixed = [0] * slots.length, 0 if self.loadable else self.configure(self.field.modulus)
+        for n, index in constants.items():
+            words[n] = (fixed >> LIMB * index) % (1 << LIMB)
         x = _ram(m, "a", words, read=slot, write=received + 1, data=self.i.payload.a, enable=taking)
         if not self.loadable:
             return x
         limb = Signal(LIMB, reset_less=True)
         m.d.sync += limb.eq(0)
-        for n, index in constants.items():
-            with m.If(slot == n):
-                m.d.sync += limb.eq(self.configuration[LIMB * index : LIMB * (index + 1)])
+        with m.Switch(slot):
+            for n, index in constants.items():
+                with m.Case(n):
+                    m.d.sync += limb.eq(self.configuration[LIMB * index : LIMB * (index + 1)])
         return x | limb
-
-    def _multiply_add(self, m: Module, x: Value, y: Value, t: Value, take_y: Value, enable: Value) -> Value:
-        """The limbs of x·y + t, where x and t are streams of limbs. A zero limb flushes the carries."""
-
-        def part(x: Value, y: Value, addend: Value | None = None, late: bool = False) -> Value:
-            return multiply(m, self._family, x, y, addend=addend, take_y=take_y, enable=enable, late=late)[
-                :LIMB
-            ]
-
-        low, high = slice(0, HALF), slice(HALF, LIMB)
-        outer = _serial_sum(m, part(x[low], y[low], t[low]), part(x[high], y[high], late=True), name="outer")
-        inner = _serial_sum(m, part(x[high], y[low], t[high]), part(x[low], y[high]), name="inner")
-        return _serial_sum(m, outer, Cat(delayed(m, inner[high], name="inner_high"), inner[low]), name="sum")
-
-
-def _serial_sum(
-    m: Module, x: Value, y: Value, *, name: str, restart: Value = _LOW, carry_in: bool = False
-) -> Value:
-    """The sum of two streams of limbs, a cycle later. The limb after a ``restart`` takes ``carry_in``."""
-    limb, carry = Signal(LIMB, reset_less=True, name=name), Signal(reset_less=True, name=f"{name}_carry")
-    total = Signal(LIMB + 1, name=f"{name}_next")
-    m.d.comb += total.eq((Cat(carry, x) + Cat(carry, y))[1:])
-    # A gate and not a reset, which would move the carry's register out of the chain's tile.
-    m.d.sync += [limb.eq(total), carry.eq(total[-1] | restart if carry_in else total[-1] & ~restart)]
-    return limb
 
 
 def _ram(
@@ -247,7 +204,7 @@ def _ram(
 
     Yosys honours ``no_rw_check``, and adds no bypass, only where it merges the output register itself.
     """
-    attrs = {"no_rw_check": 1, "ram_style": "block"}
+    attrs = {"no_rw_check": "1", "ram_style": "block"}
     m.submodules[name] = ram = Memory(shape=LIMB, depth=len(words), init=words, attrs=attrs)
     writer, reader = ram.write_port(), ram.read_port(domain="comb")
     m.d.comb += [reader.addr.eq(read), writer.addr.eq(write), writer.data.eq(data), writer.en.eq(enable)]

@@ -49,6 +49,7 @@ class Rows(ABC):
     masks: Sequence[int]
     """For each row, the bits that can be set."""
     latency: int
+    """Cycles from a digit to its rows."""
     bias = 0
     shift = 0
     recodes = False
@@ -62,6 +63,11 @@ class Rows(ABC):
     def depth(self) -> int:
         """The levels of adders that sum the rows."""
         return (len(self.masks) - 1).bit_length()
+
+    @property
+    def cycles(self) -> int:
+        """From a digit to the sum of its rows."""
+        return self.latency + self.depth
 
 
 def broadcast(m: Module, value: Value, *, name: str) -> Callable[[int, int], Value]:
@@ -161,7 +167,7 @@ class Tile(NamedTuple):
         most = (1 << len(self.factor)) - 1 if isinstance(self.factor, range) else abs(self.factor)
         return (1 << (most * ((1 << len(self.inputs)) - 1)).bit_length()) - 1 << self.column
 
-    def index(self, digit: Value) -> Value:
+    def digit_bits(self, digit: Value) -> Value:
         bits = digit[self.inputs.start : self.inputs.stop]
         return ~bits if isinstance(self.factor, int) and self.factor < 0 else bits
 
@@ -214,7 +220,7 @@ class TableRows(TiledRows):
 
         def read(tile: Tile, segment: Segment, age: int) -> Value:
             assert isinstance(tile.factor, int)
-            index, unit = tile.index(digits(segment.region, age)), abs(tile.factor) << tile.column
+            index, unit = tile.digit_bits(digits(segment.region, age)), abs(tile.factor) << tile.column
             if tile.factor in (1, -1):
                 return segment.of(place([(tile.column, index)]))
             return look_up(index, [segment.of_number(n * unit) for n in range(1 << len(index))])
@@ -238,6 +244,6 @@ class DspRows(TiledRows):
                 return delayed(m, product(tile, age - 1), name=f"tile_{tile.column}")
             piece = tile.factor
             factor = number[piece.start : piece.stop] if isinstance(piece, range) else Const(abs(piece))
-            return multiply(m, self._family, factor, tile.index(digit))[: tile.mask.bit_count()]
+            return multiply(m, self._family, factor, tile.digit_bits(digit))[: tile.mask.bit_count()]
 
         return self._reader(lambda tile, segment, age: segment.of(place([(tile.column, product(tile, age))])))

@@ -1,6 +1,6 @@
 """Control for a unit whose jobs take a fixed time and overlap."""
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 
 
@@ -60,8 +60,6 @@ class Timeline:
 
     def during(self, first: int, cycles: int, *, name: str) -> Value:
         """A register of its own, high for ``cycles`` from cycle ``first`` (at least 1) of each job."""
-        if not cycles:
-            return Const(0)
         window = Signal(name=name)
         self._m.d.sync += window.eq(self.at(first - 1) | window & ~self.at(first + cycles - 1))
         return window
