@@ -1,0 +1,1 @@
+"""The cores over GF(2^m)."""

@@ -1,0 +1,185 @@
+"""A full-width datapath with only the registers and multiplexer inputs that its microcode uses."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from amaranth import Cat, Const, Elaboratable, Module, Signal, Value
+from amaranth.lib.memory import Memory
+
+from amaranth_ecc.cores.binary.sequencer import Sequencer
+from amaranth_ecc.field.binary.logic import pairs, total
+from amaranth_ecc.field.binary.squarer import square
+from amaranth_ecc.field.prime.modular import gate
+from amaranth_ecc.microcode.binary.compiler import DONE, NEXT_BIT, Microcode, Sink
+from amaranth_ecc.microcode.binary.program import SCALAR_FLAGS, Sum
+from amaranth_ecc.model.fields import BinaryField
+
+_OR_GROUP = 16  # Two levels of LUTs.
+
+
+class Tap(NamedTuple):
+    """A source, squared some times."""
+
+    source: str
+    squarings: int = 0
+
+
+class Operands(NamedTuple):
+    left: Signal
+    right: Signal
+    valid: Signal
+
+
+class Datapath(Elaboratable):
+    """Runs microcode on words of ``width`` bits. It knows no field, and has no multiplier of its own.
+
+    Each register and operand is the XOR of the taps that the step enables, so one network is both its
+    multiplexer and its adder. Whoever owns the datapath drives the scalar's ``flags`` and every one of ``taps``
+    that is not a register: the inputs, constants and products, and the squares and tests that `derive` makes.
+    """
+
+    def __init__(self, codes: Sequence[Microcode], width: int) -> None:
+        self.sequencer = Sequencer(codes)
+        self._constants = {name for code in codes for name in code.program.constants}
+        self._stored = sorted({name for code in codes for name in code.program.stored})
+        self._width = width
+        settings = self.sequencer.settings
+
+        terms = [term for choices in settings.values() for setting in choices for term in setting]
+        taps = [Tap(term.source, term.squarings) for term in terms if term.source not in self._stored]
+        taps += [Tap(tap.source.rpartition(":")[2]) for tap in taps]
+        taps += [Tap(name) for code in codes for name in code.program.results]
+        self.taps = {
+            tap: Signal(1 if ":" in tap.source else width, name=_name(tap), reset_less=True)
+            for tap in dict.fromkeys(taps)
+        }
+        self.registers = {sink.name for sink in settings if sink.kind == "register"}
+        names = [
+            *SCALAR_FLAGS,
+            "invalid",
+            "infinite",
+            *(sink.name for sink in settings if sink.kind == "flag"),
+        ]
+        self.flags = {name: Signal(name=name) for name in names}
+        self.operands = {
+            int(unit): Operands(Signal(width, name="left"), Signal(width, name="right"), Signal(name="issue"))
+            for kind, unit in sorted(settings)
+            if kind == "left"
+        }
+        self.next_bit, self.done = Signal(), Signal()
+
+    def __getitem__(self, source: str) -> Signal:
+        return self.taps[Tap(source)]
+
+    @property
+    def derived(self) -> list[Tap]:
+        """The taps that depend on the field."""
+        return [tap for tap in self.taps if tap.squarings or ":" in tap.source]
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        m.submodules.sequencer = self.sequencer
+        m.d.comb += [self.next_bit.eq(self._active(m, NEXT_BIT)), self.done.eq(self._active(m, DONE))]
+        for unit, (left, right, valid) in self.operands.items():
+            m.d.comb += [
+                left.eq(self._sum(m, Sink("left", str(unit)))),
+                right.eq(self._sum(m, Sink("right", str(unit)))),
+                valid.eq(self._active(m, Sink("left", str(unit)))),
+            ]
+        for sink, settings in self.sequencer.settings.items():
+            if sink.kind == "flag":
+                value, active = self._sum(m, sink), self._active(m, sink)
+                m.d.sync += self.flags[sink.name].eq(self.flags[sink.name] | active & value)
+                with m.If(self.sequencer.select.valid):
+                    m.d.sync += self.flags[sink.name].eq(0)
+            elif sink.kind == "register" and Tap(sink.name) in self.taps:
+                if any(term.source in self._stored for setting in settings for term in setting):
+                    self._add_memory(m, sink)
+                    continue
+                value = self._sum(m, sink)
+                with m.If(self._active(m, sink)):
+                    m.d.sync += self[sink.name].eq(value)
+        return m
+
+    def _control(self, m: Module, name: str, value: Value) -> Signal:
+        """A register for the step's ``value``, since it goes to every bit of the datapath."""
+        control = Signal(len(value), name=name)
+        with m.If(self.sequencer.advance):
+            m.d.sync += control.eq(value)
+        return control
+
+    def _active(self, m: Module, sink: Sink) -> Signal:
+        return self._control(m, f"{sink.kind}_{sink.name}_active", self.sequencer.chooses(sink))
+
+    def _sum(self, m: Module, sink: Sink) -> Value:
+        settings = self.sequencer.settings[sink]
+        uses: dict[Tap, list[Value]] = {}
+        for setting in settings:
+            for source, squarings, when in setting:
+                flags = (self.flags[flag] == value for flag, value in when)
+                use = Cat(self.sequencer.chooses(sink, setting), *flags).all()
+                uses.setdefault(Tap(source, squarings), []).append(use)
+        # A term that a register takes whenever it takes anything needs no gate.
+        always = set.intersection(*map(set, settings))
+        if sink.kind in ("left", "right") and len(settings) > 1:
+            always = set()
+
+        constants, gated, plain = [], [], []
+        for tap, cases in uses.items():
+            if (*tap, ()) in always:
+                plain.append(self.taps[tap])
+                continue
+            enable = self._control(m, f"{sink.kind}_{sink.name}_takes_{_name(tap)}", Cat(cases).any())
+            (constants if tap.source in self._constants else gated).append(gate(self.taps[tap], enable))
+        return total([*([total(constants)] if constants else []), *pairs(gated), *plain])
+
+    def _add_memory(self, m: Module, reader: Sink) -> None:
+        def address(sink: Sink) -> Signal:
+            def numbered(setting: Sum) -> Value:
+                number = Const(self._stored.index(setting[0].source), range(len(self._stored)))
+                return gate(number, self.sequencer.chooses(sink, setting))
+
+            return self._control(
+                m, f"{sink.kind}_number", total(map(numbered, self.sequencer.settings[sink]))
+            )
+
+        m.submodules.register_file = memory = Memory(shape=self._width, depth=len(self._stored), init=[])
+        write, read = memory.write_port(), memory.read_port()
+        m.d.comb += [
+            write.addr.eq(address(Sink("address"))),
+            write.data.eq(self._sum(m, Sink("write"))),
+            write.en.eq(self._active(m, Sink("address"))),
+            read.addr.eq(address(reader)),
+            read.en.eq(self._active(m, reader)),
+            self[reader.name].eq(read.data),
+        ]
+
+
+def _name(tap: Tap) -> str:
+    return tap.source.replace(":", "_") + (f"_to_the_{1 << tap.squarings}" if tap.squarings else "")
+
+
+def derive(
+    m: Module, field: BinaryField, taps: Iterable[Tap], value_of: Callable[[str], Value]
+) -> dict[Tap, Value]:
+    """The squares and tests among ``taps``. The outcome of a test comes a cycle after its source."""
+    powers: dict[Tap, Value] = {}
+
+    def power(tap: Tap) -> Value:
+        if not tap.squarings:
+            return value_of(tap.source)[: field.bits]
+        if tap not in powers:
+            powers[tap] = square(m, field, power(Tap(tap.source, tap.squarings - 1)))
+        return powers[tap]
+
+    def outcome(test: str, source: str) -> Value:
+        value = power(Tap(source))
+        if test == "trace":
+            parts = (value & field.trace_mask).xor()
+        else:
+            parts = Cat(value[start : start + _OR_GROUP].any() for start in range(0, len(value), _OR_GROUP))
+        partial = Signal(len(parts), name=f"{test}_{source}", reset_less=True)
+        m.d.sync += partial.eq(parts)
+        return ~partial.any() if test == "zero" else partial.any()
+
+    return {tap: outcome(*tap.source.split(":")) if ":" in tap.source else power(tap) for tap in taps}

@@ -1,0 +1,81 @@
+"""The pipelined Karatsuba multiplier over GF(2^m)."""
+
+from itertools import accumulate, combinations, pairwise
+
+from amaranth import Cat, Module, Signal, Value
+
+from amaranth_ecc.errors import UsageError
+from amaranth_ecc.field.binary.logic import reduce
+from amaranth_ecc.field.binary.polynomial import Karatsuba, stage
+from amaranth_ecc.interfaces import Multiplier
+from amaranth_ecc.model.fields import BinaryField
+
+_LEAF_BITS = 18  # Splitting a smaller product adds more LUTs than it saves.
+_MOST_LEVELS = 6
+
+# Delays, in levels of LUTs.
+_SPLIT, _LEAF, _JOIN, _REDUCTION = 0.5, 3.0, 1.0, 1.0
+_SURROUNDINGS = 3.0  # A processor's multiplexers, from the product back to the operands.
+
+
+def default_levels(bits: int) -> int:
+    """The levels that give the fewest LUTs."""
+    return ((bits - 1) // _LEAF_BITS).bit_length()
+
+
+def place_cuts(levels: int, stages: int) -> list[bool]:
+    """The cuts of a `Karatsuba`, and one more for the reduced product, that make the stages most even."""
+    delays = [_SPLIT] * levels + [_LEAF] + [_JOIN] * levels + [_REDUCTION]
+    arrivals = list(accumulate(delays, initial=0.0))
+
+    def slowest_first(places: tuple[int, ...]) -> list[float]:
+        times = [arrivals[place] for place in places]
+        times.append(times[0] + arrivals[-1] + _SURROUNDINGS)
+        return sorted((end - start for start, end in pairwise(times)), reverse=True)
+
+    chosen = min(combinations(range(len(arrivals)), stages), key=slowest_first)
+    return [place in chosen for place in range(len(arrivals))]
+
+
+class KaratsubaMultiplier(Multiplier):
+    """Bit-parallel Karatsuba multiplier over GF(2^m): a product every cycle, after ``stages`` cycles.
+
+    ``levels`` is how often the operands are halved; by default, until they have at most 18 bits. There is
+    room for 2·``levels`` + 3 stages, and the default is 4 or all there is room for.
+    """
+
+    field: BinaryField
+
+    def __init__(self, field: BinaryField, *, levels: int | None = None, stages: int | None = None) -> None:
+        self.levels = default_levels(field.bits) if levels is None else levels
+        most_levels = min(_MOST_LEVELS, field.bits.bit_length() - 1)
+        if not 0 <= self.levels <= most_levels:
+            raise UsageError(f"Levels must be from 0 to {most_levels} for this field, not {levels}")
+        room = 2 * self.levels + 3
+        self.stages = min(4, room) if stages is None else stages
+        if not 1 <= self.stages <= room:
+            raise UsageError(f"Stages must be from 1 to {room} with {self.levels} levels, not {stages}")
+        super().__init__(field, latency=self.stages, interval=1)
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        advance = pipeline(m, self)
+        *cuts, last_cut = place_cuts(self.levels, self.stages)
+        m.submodules.tree = tree = Karatsuba(self.field.bits, cuts)
+        product = stage(m, "product", reduce(m, self.field, tree.product), advance if last_cut else None)
+        m.d.comb += [
+            tree.a.eq(self.i.payload.a),
+            tree.b.eq(self.i.payload.b),
+            tree.advance.eq(advance),
+            self.o.payload.product.eq(product),
+        ]
+        return m
+
+
+def pipeline(m: Module, unit: Multiplier) -> Value:
+    """Drive the handshake of a unit that takes a job every cycle, and give its registers' enable."""
+    occupied = Signal(unit.latency)
+    m.d.comb += [unit.o.valid.eq(occupied[-1]), unit.i.ready.eq(unit.o.ready | ~unit.o.valid)]
+    with m.If(unit.i.ready):
+        m.d.sync += occupied.eq(Cat(unit.i.valid, occupied))
+    return unit.i.ready

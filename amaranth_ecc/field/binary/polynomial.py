@@ -1,0 +1,105 @@
+"""Unreduced products of polynomials, built from identical submodules.
+
+The simulator compiles, and the runner can synthesize, each distinct submodule once. That keeps the largest
+fields within reach of both.
+"""
+
+from collections.abc import Sequence
+
+from amaranth import Module, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from amaranth_ecc.field.binary.logic import rows, total
+from amaranth_ecc.field.prime.modular import named
+
+_TILE_BITS = 32
+
+
+def stage(m: Module, name: str, value: Value, advance: Value | None) -> Signal:
+    """``value`` in a register that ``advance`` enables, or on a wire if there is no ``advance``."""
+    if advance is None:
+        return named(m, name, value)
+    register = Signal(len(value), name=name, reset_less=True)
+    with m.If(advance):
+        m.d.sync += register.eq(value)
+    return register
+
+
+class Schoolbook(wiring.Component):
+    """The combinational ``product`` of ``a`` and ``b``: every bit by every bit, summed in a tree."""
+
+    a: Signal
+    b: Signal
+    product: Signal
+
+    def __init__(self, bits: int) -> None:
+        super().__init__({"a": In(bits), "b": In(bits), "product": Out(2 * bits - 1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        bits = len(self.a)
+        if bits <= _TILE_BITS:
+            m.d.comb += self.product.eq(total(rows(self.a, self.b)))
+            return m
+        count = -(-bits // _TILE_BITS)
+        size = -(-bits // count)
+        diagonals: list[list[Value]] = [[] for _ in range(2 * count - 1)]
+        for i in range(count):
+            for j in range(count):
+                m.submodules[f"tile_{i}_{j}"] = tile = Schoolbook(size)
+                m.d.comb += [tile.a.eq(self.a[i * size :][:size]), tile.b.eq(self.b[j * size :][:size])]
+                diagonals[i + j].append(tile.product)
+        sums = (total(tiles).shift_left(place * size) for place, tiles in enumerate(diagonals))
+        m.d.comb += self.product.eq(total(sums))
+        return m
+
+
+class Karatsuba(wiring.Component):
+    """The ``product`` of ``a`` and ``b`` from three half-width products, ``levels`` times over.
+
+    ``cuts`` says where there are pipeline registers, which ``advance`` enables. It has an entry for the
+    operands of each level going down, and then one for the product of each level coming up.
+    """
+
+    a: Signal
+    b: Signal
+    advance: Signal
+    product: Signal
+
+    def __init__(self, bits: int, cuts: Sequence[bool]) -> None:
+        self._cuts = cuts
+        super().__init__({"a": In(bits), "b": In(bits), "advance": In(1), "product": Out(2 * bits - 1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        before, *inner, after = self._cuts
+        a = stage(m, "left", self.a, self.advance if before else None)
+        b = stage(m, "right", self.b, self.advance if before else None)
+        if inner:
+            half = (len(a) + 1) // 2
+            parts: list[Value] = []
+            for name, left, right in zip(
+                ("low", "middle", "high"), split(a, half), split(b, half), strict=True
+            ):
+                m.submodules[name] = part = Karatsuba(half, inner)
+                m.d.comb += [part.a.eq(left), part.b.eq(right), part.advance.eq(self.advance)]
+                parts.append(part.product)
+            product = join(parts, half)[: len(self.product)]
+        else:
+            m.submodules.leaf = leaf = Schoolbook(len(a))
+            m.d.comb += [leaf.a.eq(a), leaf.b.eq(b)]
+            product = leaf.product
+        m.d.comb += self.product.eq(stage(m, "sum", product, self.advance if after else None))
+        return m
+
+
+def split(a: Value, half: int) -> list[Value]:
+    """The low, middle and high operands of one level of Karatsuba's method."""
+    return [a[:half], a[:half] ^ a[half:], a[half:]]
+
+
+def join(products: Sequence[Value], half: int) -> Value:
+    """The whole product from those of the operands that `split` gives."""
+    low, middle, high = products
+    return low ^ high.shift_left(2 * half) ^ (low ^ high ^ middle).shift_left(half)

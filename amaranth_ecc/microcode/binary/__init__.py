@@ -1,0 +1,1 @@
+"""Programs over GF(2^m), and their compiler. No HDL."""
