@@ -37,7 +37,7 @@ class Port(wiring.Component):
 
     For each request that the core must compute, ``job`` gives the operation and then ``operands`` gives
     each operand as ``limbs`` limbs, least significant first and filled up with zeros. The core answers
-    with one ``status`` and then each result in the same form on ``results``, which it holds until taken.
+    with one ``status`` and then each result on ``results``, in as few limbs as its format needs.
     The port answers ``IDENTIFY`` and unsupported operations itself, turns the status into ``INVALID``
     if an operand was wider than its format, and blanks the results unless the status is ``OK``.
 
@@ -78,11 +78,12 @@ class Port(wiring.Component):
         self._send(m, tickets)
         return m
 
-    def _walk(self, m: Module, name: str, operation: Value, count: Callable[[Format], int]) -> "_Walk":
+    def _walk(self, m: Module, name: str, operation: Value, count: Callable[[Format], int], *, padded: bool) -> "_Walk":
         formats = {code: layout for code, layout in self._formats.items() if count(layout)}
         walk = _Walk(
             self._span,
             self._limbs,
+            padded=padded,
             last_word=by_operation(formats, operation, lambda layout: layout.words - 1),
             last_number=by_operation(formats, operation, lambda layout: count(layout) - 1),
         )
@@ -91,15 +92,15 @@ class Port(wiring.Component):
 
     def _receive(self, m: Module, tickets: SyncFIFO) -> None:
         ticket = Signal(_TICKET, reset_less=True)
-        walk = self._walk(m, "request", ticket.operation, lambda layout: layout.operands)
+        walk = self._walk(m, "request", ticket.operation, lambda layout: layout.operands, padded=True)
         gathered = Signal(self._span * WORD_BITS, reset_less=True)
-        receiving = Signal()
+        receiving, room = Signal(), ~self.operands.valid | self.operands.ready
         m.d.comb += [
             self.job.payload.eq(ticket.operation),
             self.operands.payload.eq(gathered),
             tickets.w_data.eq(ticket),
-            walk.step.eq(receiving & ~self.operands.valid & (self.i.valid | ~walk.on_wire)),
-            self.i.ready.eq(receiving & ~self.operands.valid & walk.on_wire),
+            walk.step.eq(receiving & room & (self.i.valid | ~walk.on_wire)),
+            self.i.ready.eq(receiving & room & walk.on_wire),
         ]
         with m.If(self.operands.ready):
             m.d.sync += self.operands.valid.eq(0)
@@ -142,7 +143,7 @@ class Port(wiring.Component):
 
     def _send(self, m: Module, tickets: SyncFIFO) -> None:
         ticket = Signal(_TICKET, reset_less=True)
-        walk = self._walk(m, "reply", ticket.operation, lambda layout: layout.results)
+        walk = self._walk(m, "reply", ticket.operation, lambda layout: layout.results, padded=False)
         sending, disclose = Signal(), Signal(reset_less=True)
         free = ~self.o.valid | self.o.ready
 
@@ -153,7 +154,7 @@ class Port(wiring.Component):
             m.d.sync += [self.o.valid.eq(0), self.o.payload.eq(0)]
         m.d.comb += walk.step.eq(sending & free & self.results.valid)
         m.d.comb += self.results.ready.eq(sending & free & walk.ends_limb)
-        with m.If(walk.step & walk.on_wire):
+        with m.If(walk.step):
             emit(Mux(disclose, self.results.payload.word_select(walk.place, WORD_BITS), 0))
 
         with m.FSM(name="send"):
@@ -190,7 +191,7 @@ class Port(wiring.Component):
 
 
 class _Walk(wiring.Component):
-    """Counts through the words of a message's numbers, and through the padding up to whole limbs."""
+    """Counts through the words of a message's numbers, and if ``padded`` on to the end of their limbs."""
 
     step: Signal
     place: Signal  # The word within its limb.
@@ -199,8 +200,8 @@ class _Walk(wiring.Component):
     ends_limb: Signal
     ends_all: Signal
 
-    def __init__(self, span: int, limbs: int, *, last_word: Value, last_number: Value) -> None:
-        self._span, self._words = span, span * limbs
+    def __init__(self, span: int, limbs: int, *, padded: bool, last_word: Value, last_number: Value) -> None:
+        self._span, self._words, self._padded = span, span * limbs, padded
         self._last_word, self._last_number = last_word, last_number
         flags = {name: Out(1) for name in ("top_word", "ends_limb", "ends_all")}
         super().__init__({"step": In(1), "place": Out(range(span)), "on_wire": Out(1, init=1), **flags})
@@ -208,10 +209,11 @@ class _Walk(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         word, number = Signal(range(self._words)), Signal(len(self._last_number))
-        ends_number = Signal(init=self._words == 1)
+        ends_padding = Signal(init=self._words == 1)
+        ends_number = ends_padding if self._padded else self.top_word
         m.d.comb += [
             self.top_word.eq(word == self._last_word),
-            self.ends_limb.eq(self.place == self._span - 1),
+            self.ends_limb.eq((self.place == self._span - 1) | (0 if self._padded else self.top_word)),
             self.ends_all.eq(ends_number & (number == self._last_number)),
         ]
         with m.If(self.step):
@@ -219,7 +221,7 @@ class _Walk(wiring.Component):
                 self.place.eq(Mux(self.ends_limb, 0, self.place + 1)),
                 word.eq(Mux(ends_number, 0, word + 1)),
                 self.on_wire.eq(ends_number | self.on_wire & ~self.top_word),
-                ends_number.eq(1 if self._words == 1 else word == self._words - 2),
+                ends_padding.eq(1 if self._words == 1 else word == self._words - 2),
             ]
             with m.If(ends_number):
                 m.d.sync += number.eq(Mux(self.ends_all, 0, number + 1))
