@@ -30,8 +30,8 @@ def multiply(
 ) -> Value:
     """x·y + ``addend`` on one DSP block, `MULTIPLIER_LATENCY` cycles later, or one more if ``late``.
 
-    The block registers its inputs and its output, which is the only form that nextpnr times on both
-    families. It keeps its last ``y`` unless ``take_y``, and stands still unless ``enable``. The addend is
+    Inputs and output are registered, which is the only form in which nextpnr times an SB_MAC16. The
+    block keeps its last ``y`` unless ``take_y``, and stands still unless ``enable``. The addend is
     no wider than a factor, and a late product has none.
     """
     bits = MULTIPLIER_BITS[family]
@@ -45,9 +45,9 @@ def multiply(
             m.d.sync += signal.eq(value)
         return signal
 
-    if family == "ecp5" and addend is None:
-        product = _mult18x18d(m, x, y, take_y, enable)
-    else:
+    if family == "ecp5" and addend is None and take_y is _HIGH and enable is _HIGH:
+        product = _mult18x18d(m, x, y)
+    else:  # Synthesis infers the block, and leaves these registers outside it.
         product = register(x, "x") * register(y, "y", take_y)
         product = register(product if addend is None else product + register(addend, "addend"), "product")
     return (register(product, "late_product") if late else product)[: 2 * bits]
@@ -82,7 +82,7 @@ def _sb_mac16(
     return product
 
 
-def _mult18x18d(m: Module, x: Value, y: Value, take_y: Value, enable: Value) -> Value:
+def _mult18x18d(m: Module, x: Value, y: Value) -> Value:
     product = Signal(36)
     m.submodules += Instance(
         "MULT18X18D",
@@ -90,10 +90,8 @@ def _mult18x18d(m: Module, x: Value, y: Value, take_y: Value, enable: Value) -> 
         *(("i", f"{port}{n}", factor[n]) for port, factor in (("A", x), ("B", y)) for n in range(18)),
         *(("i", name, Const(0)) for name in ("SIGNEDA", "SIGNEDB", "SOURCEA", "SOURCEB", "RST0")),
         *(("o", f"P{n}", product[n]) for n in range(36)),
-        p_REG_INPUTB_CE="CE1",
         i_CLK0=ClockSignal(),
-        i_CE0=enable,
-        i_CE1=enable & take_y,
+        i_CE0=_HIGH,
     )
     return product
 
@@ -118,11 +116,12 @@ def _mac16_half(half: str, factor: str, addend: str, product: str, carry: str) -
     return f"""
   parameter [0:0] {factor}_REG = 0, {addend}_REG = 0, {half}ADDSUB_UPPERINPUT = 0;
   parameter [1:0] {half}OUTPUT_SELECT = 0, {half}ADDSUB_LOWERINPUT = 0;
-  if ({half}OUTPUT_SELECT == 2 || {half}ADDSUB_LOWERINPUT[0]) $error("8 x 8 products are not modelled");
+  if ({half}OUTPUT_SELECT == 2 || {half}ADDSUB_LOWERINPUT[0])
+    narrow_products_are_not_modelled refuse_{half} ();
   wire [15:0] {half}_next;{inputs}
   {_register(f"{half}_total", 16, f"{half}_next", when=f"!OHOLD{half}", reset=f"ORST{half}")}
-  wire [16:0] {half}_upper = {half}ADDSUB_UPPERINPUT ? {addend}_used : {half}_total;
-  wire [16:0] {half}_lower = ({half}ADDSUB_LOWERINPUT ? {product} : {factor}_used) + {carry};
+  wire [16:0] {half}_upper = {{1'b0, {half}ADDSUB_UPPERINPUT ? {addend}_used : {half}_total}};
+  wire [16:0] {half}_lower = {{1'b0, {half}ADDSUB_LOWERINPUT[1] ? {product} : {factor}_used}} + {{16'b0, {carry}}};
   wire [16:0] {half}_sum = ADDSUB{half} ? {half}_upper - {half}_lower : {half}_upper + {half}_lower;
   assign {half}_next = OLOAD{half} ? {addend}_used : {half}_sum[15:0];
   wire [15:0] {half}_output =
@@ -134,15 +133,13 @@ def _bus(name: str, bits: int) -> str:
 
 
 def _mult18_stage(stage: str, bits: int, value: str) -> str:
-    """A register that may be bypassed, with its choice of clock enable."""
+    """A register that may be bypassed."""
     return f"""
-  parameter REG_{stage}_CLK = "NONE", REG_{stage}_CE = "CE0";
-  if (REG_{stage}_CLK != "NONE" && REG_{stage}_CLK != "CLK0"
-      || REG_{stage}_CE != "CE0" && REG_{stage}_CE != "CE1")
-    $error("Only CLK0, CE0 and CE1 are modelled");
+  parameter REG_{stage}_CLK = "NONE";
+  if (REG_{stage}_CLK != "NONE" && REG_{stage}_CLK != "CLK0")
+    only_CLK0_is_modelled refuse_{stage} ();
   reg [{bits - 1}:0] {stage}_stored = 0;
-  always @(posedge CLK0)
-    if (RST0) {stage}_stored <= 0; else if (REG_{stage}_CE == "CE0" ? CE0 : CE1) {stage}_stored <= {value};
+  always @(posedge CLK0) if (RST0) {stage}_stored <= 0; else if (CE0) {stage}_stored <= {value};
   wire [{bits - 1}:0] {stage} = REG_{stage}_CLK == "NONE" ? ({value}) : {stage}_stored;"""
 
 
@@ -160,7 +157,7 @@ module SB_MAC16 (
   wire carry;
   {_mac16_half("BOT", "B", "D", "product[15:0]", "1'b0")}
   {_mac16_half("TOP", "A", "C", "product[31:16]", "carry")}
-  {_register("product_stored", 32, "A_used * B_used", when="1", reset="IRSTBOT")}
+  {_register("product_stored", 32, "A_used * B_used", when="1'b1", reset="IRSTBOT")}
   assign product = PIPELINE_16x16_MULT_REG2 ? product_stored : A_used * B_used;
   assign carry = TOPADDSUB_CARRYSELECT[1] ? BOT_sum[16] ^ (TOPADDSUB_CARRYSELECT[0] & ADDSUBBOT)
                                           : TOPADDSUB_CARRYSELECT[0];
@@ -169,7 +166,7 @@ endmodule
 """,
     "MULT18X18D": f"""
 module MULT18X18D (
-  input CLK0, CE0, CE1, RST0, SIGNEDA, SIGNEDB, SOURCEA, SOURCEB,
+  input CLK0, CE0, RST0, SIGNEDA, SIGNEDB, SOURCEA, SOURCEB,
   input {_bus("A", 18)}, {_bus("B", 18)},
   output {_bus("P", 36)}
 );
