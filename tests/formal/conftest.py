@@ -200,8 +200,7 @@ class Prover:
         The ABC that does it is built into Yosys, and runs only as the `abc` pass. So the script sets that
         pass's own circuit aside, proves ours, and hands the first one back.
         """
-        # `pdr` needs a flip-flop, and `scorr` may have merged them all away.
-        abc = ["write_blif aside.blif", "read_aiger contract.aig", "scorr", "dc2", "addflop", "pdr"]
+        abc = ["write_blif aside.blif", "read_aiger contract.aig", "dc2", "pdr"]
         abc += ["write_status status.txt", "read_blif aside.blif"]
         (self.folder / "status.txt").unlink(missing_ok=True)
         (self.folder / "pdr.abc").write_text("\n".join(abc) + "\n")

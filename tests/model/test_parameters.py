@@ -1,11 +1,13 @@
 """A user's own curve: the file formats, and every reason for refusing one."""
 
 import json
+import re
 import shutil
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -201,3 +203,12 @@ def test_any_json_gets_one_line(tmp_path_factory, name, changes):
     path.write_text(json.dumps(document(find_curve(name), **changes)))
     with pytest.raises(UsageError, match=r"\A[^\n]*\Z"):
         load_curve(path)
+
+
+def test_the_manual_lists_every_toy_and_its_examples_work(tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "curves.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"`(toy-\w+)`", page)) == {name for name in CURVES if name.startswith("toy-")}
+    examples = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.S))
+    (tmp_path / "mine.json").write_text(examples["json"])
+    assert load_curve(tmp_path / "mine.json").name == "secp192r1"
+    exec(examples["python"])
