@@ -78,7 +78,9 @@ class Port(wiring.Component):
         self._send(m, tickets)
         return m
 
-    def _walk(self, m: Module, name: str, operation: Value, count: Callable[[Format], int], *, padded: bool) -> "_Walk":
+    def _walk(
+        self, m: Module, name: str, operation: Value, count: Callable[[Format], int], *, padded: bool
+    ) -> "_Walk":
         formats = {code: layout for code, layout in self._formats.items() if count(layout)}
         walk = _Walk(
             self._span,

@@ -51,14 +51,17 @@ class Schedule:
         return max(start + option.latency for start, option in zip(self.starts, self.options, strict=True))
 
 
-def schedule(tasks: Sequence[Task], *, loop: bool = False, effort: int = 20) -> Schedule:
-    """A short schedule for at least one task, from about ``effort`` attempts for each task."""
+def schedule(tasks: Sequence[Task], *, loop: bool = False, tail: int = 1, effort: int = 20) -> Schedule:
+    """A short schedule for at least one task, from about ``effort`` attempts for each task.
+
+    The last task starts at least ``tail`` cycles before the period ends.
+    """
     random = Random(0)
     ranks = _critical_path_ranks(tasks)
-    best = _place_once(tasks, ranks)
+    best = _place_once(tasks, ranks, tail)
     attempts = effort * len(tasks) if len(tasks) > 1 else 1
     for _ in range(attempts // 4 if loop else attempts):
-        trial = _place_once(tasks, trial_ranks := _nudged(ranks, random))
+        trial = _place_once(tasks, trial_ranks := _nudged(ranks, random), tail)
         if trial.period <= best.period:
             best, ranks = trial, trial_ranks
     if not loop:
@@ -73,7 +76,7 @@ def schedule(tasks: Sequence[Task], *, loop: bool = False, effort: int = 20) -> 
         if attempt % (attempts // 4 + 1) == 0 and attempt and step > 1:
             step, lateness = step // 2, None
         trial_ranks = ranks if lateness is None else _nudged(ranks, random)
-        late, trial = _place_periodic(tasks, trial_ranks, max(floor, best.period - step))
+        late, trial = _place_periodic(tasks, trial_ranks, max(floor, best.period - step), tail)
         if lateness is None or late <= lateness:
             ranks, lateness = trial_ranks, late
         if trial:
@@ -188,19 +191,21 @@ def _place(
     return starts, options
 
 
-def _place_once(tasks: Sequence[Task], ranks: list[float]) -> Schedule:
+def _place_once(tasks: Sequence[Task], ranks: list[float], tail: int) -> Schedule:
     """A schedule whose period covers every result and claim, so that nothing overlaps what follows."""
     placed = _place(tasks, _ordered(tasks, ranks), [0] * len(tasks), None)
     assert placed is not None  # Without a period, there is always a later cycle.
     starts, options = placed
     end = max(
-        start + max(option.latency, 1, *(claim.offset + claim.length for claim in option.claims))
+        start + max(option.latency, tail, *(claim.offset + claim.length for claim in option.claims))
         for start, option in zip(starts, options, strict=True)
     )
     return Schedule(tuple(starts), tuple(options), end)
 
 
-def _place_periodic(tasks: Sequence[Task], ranks: list[float], period: int) -> tuple[float, Schedule | None]:
+def _place_periodic(
+    tasks: Sequence[Task], ranks: list[float], period: int, tail: int
+) -> tuple[float, Schedule | None]:
     """By how many cycles these ranks miss ``period``, and the schedule if they meet it."""
     order, releases, least = _ordered(tasks, ranks), [0] * len(tasks), float("inf")
     for _ in range(3):
@@ -208,7 +213,7 @@ def _place_periodic(tasks: Sequence[Task], ranks: list[float], period: int) -> t
             break
         starts, options = placed
         first = min(starts)
-        overrun, early = sum(max(0, start - first - period + 1) for start in starts), 0
+        overrun, early = sum(max(0, start - first - period + tail) for start in starts), 0
         for index, task in enumerate(tasks):
             for producer in task.carried:
                 arrival = starts[producer] + options[producer].latency - period

@@ -1,0 +1,1 @@
+"""The compiler and the programs of the prime-field processor."""

@@ -1,0 +1,72 @@
+"""Division in fixed time: on a divider if there is one, or else by Fermat's little theorem."""
+
+import re
+
+from amaranth_ecc.microcode.formula import Formula
+from amaranth_ecc.microcode.prime.ladder import Ladder
+from amaranth_ecc.microcode.prime.ring import Element, Ring
+
+_LONGEST_CHAIN = 24  # Products beside the squarings. Each costs about four instructions.
+
+_POWERS = Ladder(
+    coordinates=1,
+    settle=Formula("Montgomery, 1987", "x y", "x y", ""),
+    step=Formula("Montgomery, 1987", "x y", "product square", "product = x*y; square = y**2"),
+)
+
+
+def divide(ring: Ring, numerator: Element, denominator: Element) -> Element:
+    """The quotient, or 0 for a denominator of 0."""
+    arithmetic = ring.arithmetic
+    if arithmetic.divider:
+        operands = ring.canonical(numerator), ring.canonical(denominator)
+        return ring.enter(ring.program.compute(arithmetic.divider, *operands))
+    links = _chain(arithmetic.known_modulus - 2) if arithmetic.known_modulus else None
+    if links is None or len(links) > _LONGEST_CHAIN:
+        return numerator * _invert_by_ladder(ring, denominator)
+    return numerator * _follow_chain(ring, denominator, links)
+
+
+def _chain(exponent: int) -> list[tuple[int, int]]:
+    """Links (s, r) that each square s times and multiply by x^(2^r − 1), for an odd exponent.
+
+    The first links build the leading run of ones by doubling its length. Each length on the way can
+    then be a factor of the later runs. A sparse prime has few runs, so it needs few links.
+    """
+    (_, leading), *runs = ((len(zeros), len(ones)) for zeros, ones in re.findall("(0*)(1+)", f"{exponent:b}"))
+    links: list[tuple[int, int]] = []
+    lengths = [1]
+    for bit in f"{leading:b}"[1:]:
+        for length in (lengths[-1], 1) if bit == "1" else (lengths[-1],):
+            links.append((length, length))
+            lengths.append(lengths[-1] + length)
+    for zeros, ones in runs:
+        while ones:
+            length = max(length for length in lengths if length <= ones)
+            links.append((zeros + length, length))
+            zeros, ones = 0, ones - length
+    return links
+
+
+def _follow_chain(ring: Ring, x: Element, links: list[tuple[int, int]]) -> Element:
+    power = ring.operand(x)
+    runs, bits = {1: power}, 1
+    for squarings, length in links:
+        # The first squaring is apart, so that the loop need not copy a power that is used again.
+        power, rest = power**2, squarings - 1
+        if rest > 1:
+            (power,) = ring.repeat(rest, [power], lambda state: [state[0] ** 2])
+        elif rest:
+            power = power**2
+        power, bits = power * runs[length], bits + squarings
+        runs[bits] = power  # A run of ones while the leading one is built. No link asks for a later entry.
+    return power
+
+
+def _invert_by_ladder(ring: Ring, x: Element) -> Element:
+    """Two products a bit, which can run side by side."""
+    modulus, bits = ring.arithmetic.modulus, ring.arithmetic.bits
+    exponent = ring.program.constant(
+        f"{modulus.name} − 2, shifted", lambda curve, room: modulus.of(curve, room) - 2 << room - 1 - bits
+    )
+    return _POWERS.climb(ring, (x, ring.one), exponent, bits)[0]
