@@ -15,6 +15,12 @@ COMMANDS = {
     "list": "designs:list_designs",
     "run": "designs:run",
     "verify": "designs:verify",
+    "build": "deploy:build",
+    "emulate": "deploy:emulate",
+    "export": "deploy:export",
+    "serve": "dashboard:serve",
+    "site": "dashboard:site",
+    "submit": "dashboard:submit",
 }
 
 

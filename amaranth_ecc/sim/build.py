@@ -88,6 +88,8 @@ def write_source(
     if not waveform:
         # A wire with several drivers can look like feedback, which costs more evaluations a cycle.
         script += ["opt_expr -keepdc", "opt_clean -purge", "splitnets -driver", "opt_clean -purge"]
+    if circuit.untrusted:
+        script += ["rename -hide", "rename -enumerate"]  # The compiler sees none of a stranger's names.
     script += [f"write_cxxrtl {'-g4' if waveform else '-g0'} {'' if flat else '-noflatten'} simulator.cc"]
     run_yosys("\n".join(script), folder, seconds=seconds, memory_bytes=memory_bytes, pinned=True)
 

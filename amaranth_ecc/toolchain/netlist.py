@@ -140,6 +140,7 @@ def source_digest() -> str | None:
 def elaborate(component: Any) -> Circuit:
     """The circuit of any Amaranth component with one clock domain, ``sync``."""
     text = rtlil.convert(component, name=TOP, emit_src=False)
+    text = text.replace("\n  cell \\$", "\n  cell $")  # Amaranth escapes instances of Yosys's own cells.
     key = digest(tool_version("yosys", pinned=True), Path(__file__).read_bytes(), text)
     # Amaranth has already looked for loops that cross modules.
     return cached_value("circuit", key, lambda: read_circuit({"amaranth.il": text}, TOP, whole=False))

@@ -1,0 +1,67 @@
+"""The commands ``serve``, ``site`` and ``submit``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from amaranth_ecc.cli.common import DesignArgument, JsonOption, print_json
+
+
+def serve(
+    host: Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any.")] = 8000,
+    workers: Annotated[
+        int, typer.Option("--workers", metavar="N", min=0, max=32, help="Submissions to run at a time.")
+    ] = 1,
+    scheduler: Annotated[
+        str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Measure on this Dask cluster.")
+    ] = None,
+) -> None:
+    """Serve the dashboard, and take submissions."""
+    from amaranth_ecc.bench_server.server import serve
+
+    serve(host, port, workers=workers, scheduler=scheduler)
+
+
+def site(output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder.")]) -> None:
+    """Write a static copy of the dashboard."""
+    from amaranth_ecc.bench_server.site import write_site
+
+    print(write_site(output))
+
+
+def submit(
+    design: DesignArgument,
+    curve: Annotated[str, typer.Option("--curve", metavar="C", help="A curve's name.")],
+    server: Annotated[str, typer.Option("--server", metavar="URL", help="Such as http://127.0.0.1:8000.")],
+    device: Annotated[str, typer.Option("--device", metavar="D", help="What to measure it on.")] = "ecp5-85f",
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="By default, that of its class or file.")
+    ] = None,
+    json: JsonOption = False,
+) -> None:
+    """Have a server verify, measure and rank a design, and wait for the records."""
+    from amaranth_ecc.bench.metrics import format_figure
+    from amaranth_ecc.bench_server.submissions.client import printable, submit
+    from amaranth_ecc.errors import DesignError
+
+    submission = submit(design, curve, server=server, device=device, name=name)
+    if json:
+        print_json(standing.record.model_dump(mode="json") for standing in submission.results)
+    for standing in [] if json else submission.results:
+        record = standing.record
+        figures = {
+            "cells": record.area,
+            "MHz": record.fmax_mhz,
+            "cycles": record.cycles,
+            "µs": record.time_us,
+        }
+        measured = [f"{format_figure(value)} {unit}" for unit, value in figures.items() if value]
+        rank = [f"number {standing.rank} of {standing.of} by area × time"] if standing.rank else []
+        outcome = ", ".join([record.status, *measured, *rank, *filter(None, [record.reason])])
+        print(printable(f"{record.design}: {outcome}"))
+    if submission.reason:
+        raise DesignError(printable(submission.reason))
+    if any(standing.record.status != "ok" for standing in submission.results):
+        raise typer.Exit(1)
