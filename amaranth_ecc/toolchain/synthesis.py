@@ -1,0 +1,96 @@
+"""Synthesis of a circuit in its harness."""
+
+import json
+import tempfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from amaranth_ecc.toolchain.cache import cached_value, digest
+from amaranth_ecc.toolchain.devices import Device, Resources, resources_of
+from amaranth_ecc.toolchain.flow import DEFAULT_LIMITS, Limits, short_version
+from amaranth_ecc.toolchain.harness import HARNESS, harness_verilog
+from amaranth_ecc.toolchain.hierarchy import WHOLE_GATES, Hierarchy
+from amaranth_ecc.toolchain.netlist import Circuit
+from amaranth_ecc.toolchain.yosys import run_yosys
+
+LOGGED_WARNINGS = 10
+# Logic is not shared across the cuts, so a sum over submodules is high. One this near may yet fit whole.
+SUM_MARGIN = 1.15
+
+
+@dataclass(frozen=True)
+class Synthesis:
+    """The cells of each type, and the netlist for nextpnr, which a sum over submodules does not have."""
+
+    cells: dict[str, int]
+    warnings: list[str]
+    summed_over_submodules: bool
+    compressed_json: bytes = field(repr=False)
+
+    @property
+    def resources(self) -> Resources:
+        return resources_of(self.cells)
+
+    @property
+    def json(self) -> bytes:
+        return zlib.decompress(self.compressed_json)
+
+    @property
+    def log(self) -> str:
+        return "\n".join([*self.warnings, *(f"{number:7} {cell}" for cell, number in self.cells.items())])
+
+
+def synthesize(
+    circuit: Circuit, device: Device, limits: Limits = DEFAULT_LIMITS, *, force: bool = False
+) -> Synthesis:
+    """Map a circuit to the device's cells. Unless ``force``, an earlier result is reused."""
+    harness = harness_verilog(circuit)
+
+    def attempt(rtlil: str, *, summed: bool) -> Synthesis:
+        script = "read_rtlil unit.il\nread_verilog -sv harness.v\n"
+        script += mapping_script(device, HARNESS, for_nextpnr=not (summed or device.synthesis_only))
+        version = short_version("yosys", pinned=circuit.untrusted)
+
+        def run() -> Synthesis:
+            with tempfile.TemporaryDirectory() as scratch:
+                folder = Path(scratch)
+                (folder / "unit.il").write_text(rtlil, encoding="utf-8")
+                (folder / "harness.v").write_text(harness, encoding="utf-8")
+                output = run_yosys(script, folder, **vars(limits), pinned=circuit.untrusted)
+                return read_results(folder, output, summed=summed)
+
+        return run() if force else cached_value("synthesis", digest(version, script, harness, rtlil), run)
+
+    hierarchy = Hierarchy(circuit)
+    if hierarchy.gates > WHOLE_GATES:
+        parts = attempt(hierarchy.in_parts(), summed=True)
+        at_best = parts.resources._replace(luts=round(parts.resources.luts / SUM_MARGIN))
+        if device.synthesis_only or device.shortage(at_best):
+            return parts
+    return attempt(circuit.rtlil, summed=False)
+
+
+def mapping_script(device: Device, top: str, *, for_nextpnr: bool) -> str:
+    lines = [
+        # The last stage is left out. Its `autoname` is slow, and buries the designer's names in its own.
+        f"{device.synthesis} -top {top} -run :check",
+        "blackbox =A:whitebox",
+        f"hierarchy -check -purge_lib -top {top}",
+        "tee -q -o cells.json stat -json",
+    ]
+    return "\n".join([*lines, "write_json mapped.json"] if for_nextpnr else lines)
+
+
+def read_results(folder: Path, output: str, *, summed: bool) -> Synthesis:
+    statistics = json.loads((folder / "cells.json").read_bytes())
+    cells = {
+        cell: number
+        for cell, number in statistics["design"]["num_cells_by_type"].items()
+        if not cell.startswith("$") and f"\\{cell}" not in statistics["modules"]
+    }
+    warnings = [line[:200] for line in output.splitlines() if "Warning" in line][:LOGGED_WARNINGS]
+    mapped = folder / "mapped.json"
+    return Synthesis(
+        cells, warnings, summed, zlib.compress(mapped.read_bytes() if mapped.exists() else b"", 1)
+    )
