@@ -121,7 +121,8 @@ def _mac16_half(half: str, factor: str, addend: str, product: str, carry: str) -
   wire [15:0] {half}_next;{inputs}
   {_register(f"{half}_total", 16, f"{half}_next", when=f"!OHOLD{half}", reset=f"ORST{half}")}
   wire [16:0] {half}_upper = {{1'b0, {half}ADDSUB_UPPERINPUT ? {addend}_used : {half}_total}};
-  wire [16:0] {half}_lower = {{1'b0, {half}ADDSUB_LOWERINPUT[1] ? {product} : {factor}_used}} + {{16'b0, {carry}}};
+  wire [16:0] {half}_lower =
+    {{1'b0, {half}ADDSUB_LOWERINPUT[1] ? {product} : {factor}_used}} + {{16'b0, {carry}}};
   wire [16:0] {half}_sum = ADDSUB{half} ? {half}_upper - {half}_lower : {half}_upper + {half}_lower;
   assign {half}_next = OLOAD{half} ? {addend}_used : {half}_sum[15:0];
   wire [15:0] {half}_output =

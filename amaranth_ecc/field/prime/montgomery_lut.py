@@ -20,15 +20,18 @@ class MontgomeryLut(DigitSerialMontgomery):
         self,
         field: PrimeField,
         *,
-        radix: int = 6,
+        radix: int | None = None,
         segment: int | None = None,
         headroom: int = 1,
         modulus: Modulus = "fixed",
         family: Family = "ecp5",
     ) -> None:
+        if radix is None:
+            radix = 4 if family == "ice40" else 8  # An iCE40 has room for no more in a whole core.
         if radix % 2 or not 2 <= radix <= 32:
             raise UsageError(f"The radix must be an even number of bits from 2 to 32, not {radix}")
-        self.segment = max(radix, 24 if family == "ice40" else 48) if segment is None else segment
+        self.radix = radix
+        self.segment = max(radix, 24 if family == "ice40" else 44) if segment is None else segment
         super().__init__(
             field,
             radix=radix,

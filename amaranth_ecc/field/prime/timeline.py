@@ -14,12 +14,14 @@ def delayed(m: Module, value: Value, cycles: int = 1, *, name: str) -> Value:
 
 
 def replica(m: Module, value: Value, index: int, *, name: str) -> Value:
-    """A register for ``value``. Those with ``index`` 0 to 3 differ, so that Yosys keeps them apart."""
-    ones = (1 << len(value)) - 1
-    inverted, initial = index & 1, ones * (index >> 1 & 1)
-    register = Signal(len(value), init=initial, reset_less=True, name=f"{name}_{index}")
-    m.d.sync += register.eq(~value if inverted else value)
-    return ~register if inverted else register
+    """A register for ``value``, whose content before the first clock and in a reset must not matter.
+
+    Those with ``index`` 0 to 3 differ in just that, so that Yosys does not merge them.
+    """
+    initial = ((1 << len(value)) - 1) * (index & 1)
+    register = Signal(len(value), init=initial, reset_less=index < 2, name=f"{name}_{index}")
+    m.d.sync += register.eq(value)
+    return register
 
 
 class Timeline:
