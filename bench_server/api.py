@@ -3,6 +3,10 @@
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import fastapi
+from amaranth_ecc.bench_server import comparison, leaderboards
+from amaranth_ecc.bench_server.leaderboards import Leaderboard
+from amaranth_ecc.bench_server.looks import recorded_curve
+from amaranth_ecc.bench_server.rendering import ThisVisit
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
@@ -10,10 +14,6 @@ from amaranth_ecc.bench.metrics import DEFAULT_METRIC, METRICS, Metric
 from amaranth_ecc.bench.published import Paper, Peer, papers, peers
 from amaranth_ecc.bench.record import Category, Kind, Origin, Record, Status
 from amaranth_ecc.bench.store import Query, Store
-from amaranth_ecc.bench_server import comparison, leaderboards
-from amaranth_ecc.bench_server.leaderboards import Leaderboard
-from amaranth_ecc.bench_server.looks import recorded_curve
-from amaranth_ecc.bench_server.rendering import ThisVisit
 
 MOST_ITEMS = 200
 Item = TypeVar("Item")

@@ -1,10 +1,16 @@
 """The web application: its routes, its files, its headers and its errors."""
 
+import gc
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
 from importlib.resources import files
 
 import anyio
+from amaranth_ecc.bench_server import api, pages
+from amaranth_ecc.bench_server.chooser import board_devices
+from amaranth_ecc.bench_server.links import Links
+from amaranth_ecc.bench_server.rendering import Visit, compile_templates
+from amaranth_ecc.bench_server.submissions import routes
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
@@ -12,11 +18,8 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from amaranth_ecc.bench.listing import shipped_records
+from amaranth_ecc.bench.published import papers
 from amaranth_ecc.bench.store import Store
-from amaranth_ecc.bench_server import api, pages
-from amaranth_ecc.bench_server.links import Links
-from amaranth_ecc.bench_server.rendering import Visit
-from amaranth_ecc.bench_server.submissions import routes
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.toolchain.yosys import package_folder
 
@@ -59,6 +62,14 @@ def create_app(
     for error in (HTTPException, RequestValidationError, UsageError, DesignError):
         app.add_exception_handler(error, _explain)
     return app
+
+
+def warm_up() -> None:
+    """Do now what would make the first visit to a page slow."""
+    compile_templates()
+    board_devices()
+    papers()
+    gc.freeze()  # Or a full collection would now and then walk all the libraries' objects, mid-request.
 
 
 def _plotly() -> FileResponse:

@@ -57,18 +57,19 @@ def listing(store: Store, query: Query, sort: str, reverse: bool, page: int, siz
     return Listing(query, rows, total, offset)
 
 
-def front(store: Store, query: Query, rivals: Sequence[Record]) -> list[sa.Row[Any]]:
-    """The area-time Pareto front of all that ``query`` matches, from the smallest to the fastest.
-
-    What one of ``rivals`` beats cannot be on it, and leaving that in the database saves most of the time.
-    """
-    area, time = records.c.area, records.c.time_us
-    known = pareto_front((r.area, r.time_us, r) for r in rivals if r.area is not None and r.time_us)
-    unbeaten = [(area < rival.area) | (time <= rival.time_us) for rival in known[:: len(known) // 20 + 1]]
-    select = sa.select(records.c.id, records.c.design, area, time)
-    select = select.where(*query.conditions(), area.is_not(None), time.is_not(None), *unbeaten)
+def front(store: Store, query: Query) -> list[sa.Row[Any]]:
+    """The area-time Pareto front of all that ``query`` matches, from the smallest to the fastest."""
+    c = records.c
+    points = sa.select(c.area, c.time_us, c.number).where(*query.conditions(), c.area_time > 0)
     with store.reading() as connection:
-        return pareto_front((row.area, row.time_us, row) for row in connection.execute(select))
+        # What one of the best beats is not on the front, and leaving that in the database saves most time.
+        best = connection.execute(points.order_by(c.area_time).limit(200))
+        rivals = pareto_front((area, time, (area, time)) for area, time, _ in best)
+        unbeaten = [(c.area < area) | (c.time_us <= time) for area, time in rivals[:: len(rivals) // 20 + 1]]
+        edge = pareto_front((area, time, n) for area, time, n in connection.execute(points.where(*unbeaten)))
+        numbers = sa.bindparam("numbers", edge, expanding=True, literal_execute=True)
+        select = sa.select(c.id, c.design, c.area, c.time_us).where(c.number.in_(numbers))
+        return list(connection.execute(select.order_by(c.area)))
 
 
 def leaders(store: Store, query: Query, edge: Sequence[sa.Row[Any]]) -> dict[str, Record]:

@@ -7,6 +7,12 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import fastapi
+from amaranth_ecc.bench_server import charts, chooser, comparison, leaderboards
+from amaranth_ecc.bench_server.api import Sort, found
+from amaranth_ecc.bench_server.downloads import Table, table_of
+from amaranth_ecc.bench_server.leaderboards import USUAL_CURVE, USUAL_DEVICE, Listing
+from amaranth_ecc.bench_server.looks import KINDS, curve_label, recorded_curve
+from amaranth_ecc.bench_server.rendering import ThisVisit, Visit
 from fastapi import APIRouter, HTTPException, Response
 
 from amaranth_ecc.bench import schema
@@ -16,12 +22,6 @@ from amaranth_ecc.bench.record import Kind, Record
 from amaranth_ecc.bench.reproduce import DEVICES as PAPER_DEVICES
 from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.store import Query
-from amaranth_ecc.bench_server import charts, chooser, comparison, leaderboards
-from amaranth_ecc.bench_server.api import Sort, found
-from amaranth_ecc.bench_server.downloads import Table, table_of
-from amaranth_ecc.bench_server.leaderboards import USUAL_CURVE, USUAL_DEVICE, Listing
-from amaranth_ecc.bench_server.looks import KINDS, curve_label, recorded_curve
-from amaranth_ecc.bench_server.rendering import ThisVisit, Visit
 from amaranth_ecc.errors import unknown
 from amaranth_ecc.model.catalogue import CURVES
 from amaranth_ecc.toolchain.devices import DEVICES, find_device
@@ -70,7 +70,7 @@ def leaderboard(
     queries["failed"] = replace(here, failed=True)
     lists = {name: _listing(visit, query, sort, reverse, page) for name, query in queries.items()}
     rows = lists["ranked"].rows
-    edge = leaderboards.front(store, ranked, rows)
+    edge = leaderboards.front(store, ranked)
 
     shown = charts.charted(rows)
     sizes = leaderboards.across_sizes(store, ranked, [record.design for record in shown], sort)

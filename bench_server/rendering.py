@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import jinja2
+from amaranth_ecc.bench_server import looks
+from amaranth_ecc.bench_server.downloads import FORMATS, Table
+from amaranth_ecc.bench_server.links import Argument, Links
 from fastapi import Depends, Request, Response
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
@@ -13,9 +16,6 @@ from markupsafe import Markup
 from amaranth_ecc.bench import published
 from amaranth_ecc.bench.metrics import METRICS, format_figure
 from amaranth_ecc.bench.store import Store
-from amaranth_ecc.bench_server import looks
-from amaranth_ecc.bench_server.downloads import FORMATS, Table
-from amaranth_ecc.bench_server.links import Argument, Links
 from amaranth_ecc.errors import unknown
 
 
@@ -45,8 +45,7 @@ _TEMPLATES.globals |= {
 }
 
 
-def prepare() -> None:
-    """Do now what would make the first visit to each page slow."""
+def compile_templates() -> None:
     for name in _TEMPLATES.list_templates():
         _TEMPLATES.get_template(name)
 

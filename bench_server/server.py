@@ -4,12 +4,11 @@ import logging
 import socket
 
 import uvicorn
-
-from amaranth_ecc.bench_server.app import create_app
-from amaranth_ecc.bench_server.rendering import prepare
+from amaranth_ecc.bench_server.app import create_app, warm_up
 from amaranth_ecc.bench_server.submissions import token
 from amaranth_ecc.bench_server.submissions.queue import Queue
 from amaranth_ecc.bench_server.submissions.workers import working
+
 from amaranth_ecc.errors import UsageError
 
 log = logging.getLogger(__name__)
@@ -28,7 +27,7 @@ def serve(
         raise UsageError(f"Cannot listen on {host[:60]}, port {port}: {reason}") from None
     with listener:
         app = create_app(token=token.server_token())
-        prepare()
+        warm_up()
         address = f"[{host}]" if ":" in host else host
         log.info("The dashboard is at http://%s:%d/", address, listener.getsockname()[1])
         log.info(

@@ -4,10 +4,10 @@ import asyncio
 from pathlib import Path
 
 import httpx
-
-from amaranth_ecc.bench.store import Store
 from amaranth_ecc.bench_server.app import create_app
 from amaranth_ecc.bench_server.links import StaticLinks
+
+from amaranth_ecc.bench.store import Store
 from amaranth_ecc.errors import DesignError, UsageError
 
 _MANIFEST = ".amaranth-ecc-site"

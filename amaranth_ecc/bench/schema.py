@@ -8,6 +8,7 @@ REVISION = "0001"
 metadata = sa.MetaData()
 
 _NAMES = ["origin", "design", "kind", "curve", "device", "category", "modulus", "status", "netlist_hash"]
+_BOARD = ["current", "kind", "curve", "device", "category", "status"]
 _COUNTS = {"luts", "ffs", "dsps", "brams", "slices", "area", "cycles"}
 
 # What is filtered and sorted on. It is kept apart from the documents so that a scan reads few pages.
@@ -23,7 +24,8 @@ records = sa.Table(
     *(sa.Column(name, sa.Integer if name in _COUNTS else sa.Float) for name in METRICS),
     sa.Column("fmax_low_mhz", sa.Float),  # The spread over seeds.
     sa.Column("fmax_high_mhz", sa.Float),
-    sa.Index("by_board", "current", "kind", "curve", "device", "category", "area_time"),
+    # With these figures in it, a leaderboard's front and leaders come from the index alone.
+    sa.Index("by_board", *_BOARD, "area_time", "area", "time_us", "throughput"),
     sa.Index("by_design", "design", "curve", "device", "origin"),
     sqlite_autoincrement=True,  # A number is never reused, so readers can ask for what is new.
 )

@@ -176,6 +176,7 @@ class Store:
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA mmap_size = 1073741824")  # Halves the time to sort a large leaderboard.
 
 
 _SUPERSEDE = (

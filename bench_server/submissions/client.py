@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import httpx
+from amaranth_ecc.bench_server.submissions import token as tokens
+from amaranth_ecc.bench_server.submissions.messages import MOST_UPLOAD_BYTES, NAME, Submission
 from pydantic import ValidationError
 
 from amaranth_ecc import foreign
-from amaranth_ecc.bench_server.submissions import token as tokens
-from amaranth_ecc.bench_server.submissions.messages import MOST_UPLOAD_BYTES, NAME, Submission
 from amaranth_ecc.catalog import DESIGNS, resolve
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.model.catalogue import find_curve

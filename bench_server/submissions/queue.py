@@ -11,12 +11,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 import sqlalchemy as sa
+from amaranth_ecc.bench_server.submissions.messages import MOST_WAITING, Standing, Submission
 from filelock import FileLock, Timeout
 
 from amaranth_ecc.bench.record import Kind
 from amaranth_ecc.bench.schema import submissions
 from amaranth_ecc.bench.store import Store
-from amaranth_ecc.bench_server.submissions.messages import MOST_WAITING, Standing, Submission
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.foreign import Source
 from amaranth_ecc.toolchain.cache import digest

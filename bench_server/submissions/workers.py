@@ -11,6 +11,7 @@ from collections.abc import Generator
 from contextlib import contextmanager, suppress
 
 from amaranth_ecc.bench_server.submissions.queue import Queue
+
 from amaranth_ecc.errors import DesignError
 
 log = logging.getLogger(__name__)

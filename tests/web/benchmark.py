@@ -8,12 +8,11 @@ import time
 from pathlib import Path
 from statistics import median
 
-from fastapi.testclient import TestClient
-from support import random_records
+import httpx
+from support import random_records, serving
 
 from amaranth_ecc.bench.store import Query, Store
-from amaranth_ecc.bench_server.app import create_app
-from amaranth_ecc.bench_server.rendering import prepare
+from amaranth_ecc.bench_server.app import create_app, warm_up
 
 RECORDS = 50_000
 CURVES = ["secp256r1", "secp192r1", "secp224r1", "secp384r1", "secp521r1", "secp256k1"]
@@ -45,8 +44,8 @@ if __name__ == "__main__":
             store = Store(Path(folder) / "results.sqlite")
             store.add(*random_records(RECORDS, *where))
             print(f"\n{RECORDS:,} records, {layout}: ms for the first call, and the median of five more")
-            with TestClient(create_app(store)) as client:
-                prepare()
+            with serving(create_app(store)) as address, httpx.Client(base_url=address) as client:
+                warm_up()
                 for url in views(store):
                     first, *later = (milliseconds(client, url) for _ in range(6))
                     print(f"{first:6.0f} {median(later):6.0f}  {url}")

@@ -24,7 +24,8 @@ def upgrade() -> None:
         *(sa.Column(name, sa.Float) for name in figures),
         sqlite_autoincrement=True,
     )
-    op.create_index("by_board", "records", ["current", "kind", "curve", "device", "category", "area_time"])
+    board = ["current", "kind", "curve", "device", "category", "status"]
+    op.create_index("by_board", "records", [*board, "area_time", "area", "time_us", "throughput"])
     op.create_index("by_design", "records", ["design", "curve", "device", "origin"])
     op.create_table(
         "documents",
