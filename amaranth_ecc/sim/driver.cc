@@ -97,7 +97,7 @@ struct Bench {
         const uint32_t *input;
         uint32_t *output;
         bool back_to_back, blank;
-        uint64_t stall, patience, rest, random;
+        uint64_t stall, spacing, patience, rest, random;
 
         size_t sending = 0, receiving = 0;
         uint64_t sent = 0, received = 0, quiet = 0, resting = 0, input_pause = 0, output_pause = 0;
@@ -154,6 +154,7 @@ struct Bench {
                 job.last_taken = edge;
                 if (++x.sent == job.inputs) x.sent = x.resting = 0, x.sending++, x.idle = false;
                 x.offering = false, x.quiet = 0, x.input_pause = x.pause(!x.sent);
+                if (x.spacing && !x.sent) x.input_pause += x.draw() % x.spacing;
                 scramble_input();
             } else if (x.sending == x.receiving && !x.sent) {
                 x.idle |= ready || ++x.resting > x.rest;
@@ -182,7 +183,7 @@ struct Bench {
             } else if (x.blank && payload) {
                 return NOT_BLANK;
             }
-            if (x.quiet > x.patience + x.stall + x.rest) return STUCK;
+            if (x.quiet > x.patience + x.stall + x.spacing + x.rest) return STUCK;
         }
         return x.receiving == x.count ? DONE : RUNNING;
     }
@@ -242,10 +243,10 @@ EXPORT(sim_tick_until)(size_t handle, size_t port, size_t words, size_t level, s
 
 #ifdef STREAMS
 EXPORT(sim_begin)(size_t handle, size_t jobs, size_t count, size_t input, size_t output, size_t back_to_back,
-                  size_t blank, size_t stall, size_t patience, size_t rest, size_t seed) {
+                  size_t blank, size_t stall, size_t spacing, size_t patience, size_t rest, size_t seed) {
     Bench &b = bench(handle);
     b.x = {(Bench::Job *)jobs, count, (const uint32_t *)input, (uint32_t *)output, bool(back_to_back),
-           bool(blank), stall, patience, rest, (uint64_t(seed) + 1) * 0x9e3779b97f4a7c15};
+           bool(blank), stall, spacing, patience, rest, (uint64_t(seed) + 1) * 0x9e3779b97f4a7c15};
     b.x.output_pause = b.x.pause(true);
     b.scramble_input();
     return 0;

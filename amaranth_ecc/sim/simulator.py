@@ -18,10 +18,10 @@ _SLICE = 1 << 16  # Cycles in one call, so that Ctrl-C is heard soon.
 _JOB = struct.Struct("<7Q")
 _RUNNING, _DONE = 0, 1
 _VIOLATIONS = {
-    2: "gave no answer within {patience:,} cycles",
-    3: "gave an output that no complete input had asked for",
-    4: "changed or withdrew an output before it was taken",
-    5: "showed a payload while o.valid was low",
+    2: "no answer within {patience:,} cycles",
+    3: "an output that no complete input had asked for",
+    4: "an output that changed or vanished before it was taken",
+    5: "a payload while o.valid was low",
 }
 
 
@@ -62,8 +62,9 @@ class Answer:
 class StreamError(DesignError):
     """The design broke the rules of its streams after it had given ``answers``."""
 
-    def __init__(self, message: str, answers: Sequence[Answer] = ()) -> None:
-        super().__init__(message)
+    def __init__(self, symptom: str, answers: Sequence[Answer] = ()) -> None:
+        super().__init__(f"The design gave {symptom}")
+        self.symptom = symptom
         self.answers = answers
 
 
@@ -148,6 +149,7 @@ class Simulator:
         patience: int,
         back_to_back: bool = False,
         stall: int = 0,
+        spacing: int = 0,
         seed: int = 0,
         blank: bool = False,
         rest: int = 4096,
@@ -159,6 +161,7 @@ class Simulator:
         back_to_back: offer each job at once. Otherwise wait for the last answer, and then up to ``rest``
             cycles for ``i.ready``.
         stall: pause both streams at random, for up to so many cycles, as ``seed`` decides.
+        spacing: leave a random gap of fewer cycles than this between jobs.
         blank: require a zero ``o.payload`` whenever ``o.valid`` is low.
         abandon_after: stop after so many cycles with the answers so far, ready for a `reset`.
         """
@@ -168,7 +171,7 @@ class Simulator:
         size = self._bytes("o__payload") * sum(job.outputs for job in jobs)
         patience = min(patience, 2**31 - 1)
         with self._buffer(table) as times, self._buffer(inputs) as source, self._buffer(bytes(size)) as sink:
-            options = back_to_back, blank, stall, patience, rest, seed % 2**31
+            options = back_to_back, blank, stall, spacing, patience, rest, seed % 2**31
             self._call("sim_begin", times, len(jobs), source, sink, *map(int, options))
             outcome, left = _RUNNING, 2**63 if abandon_after is None else abandon_after
             while outcome == _RUNNING and left > 0:
@@ -184,7 +187,7 @@ class Simulator:
             for job, cycles in zip(jobs, _JOB.iter_unpack(table), strict=False)
         ]
         if outcome not in (_RUNNING, _DONE):
-            raise StreamError(f"The design {_VIOLATIONS[outcome].format(patience=patience)}", answers)
+            raise StreamError(_VIOLATIONS[outcome].format(patience=patience), answers)
         return answers
 
     def pump(self, inputs: Sequence[int], cycles: int, room: int = 4096) -> tuple[int, list[int]]:

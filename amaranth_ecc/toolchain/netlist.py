@@ -8,7 +8,7 @@ import hashlib
 import logging
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
@@ -33,6 +33,9 @@ TOP = "unit"  # The name of every netlist's top module.
 _PACKAGE = Path(amaranth_ecc.__file__).parent
 _GATEWARE = ("model", "microcode", "field", "cores")
 _GATEWARE_FILES = ("interfaces.py", "protocol.py", "catalog.py", "toolchain/facts.py", "toolchain/netlist.py")
+_MODULE = re.compile(r"^module (\S+)(\n(?:(?!end$).*\n)*+)end$", re.M)
+_INSTANCE = re.compile(r"(?<=\n  cell )(?:\\|\$paramod)\S+")
+_WIRE = re.compile(r"\n  wire (?:width (\d+) )?")
 _PORT = re.compile(r"^ *wire (?:width (\d+) )?.*?\b(input|output|inout) (\d+) (?:signed )?\\(\S+)$", re.M)
 
 
@@ -66,7 +69,23 @@ class Circuit:
 
     @cached_property
     def cells(self) -> int:
-        return self.rtlil.count("\n  cell ")
+        """The number of word-level cells, as if the hierarchy were flattened."""
+        return self._total(lambda body: body.count("\n  cell $"))
+
+    @cached_property
+    def work(self) -> int:
+        """The 32-bit words in all wires: roughly what one cycle costs to simulate."""
+        return self._total(lambda body: sum(-(-int(width or 1) // 32) for width in _WIRE.findall(body)))
+
+    def _total(self, measure: Callable[[str], int]) -> int:
+        bodies = dict(_MODULE.findall(self.rtlil))
+
+        @cache
+        def within(name: str) -> int:
+            parts = (within(part) for part in _INSTANCE.findall(bodies[name]) if part in bodies)
+            return measure(bodies[name]) + sum(parts)
+
+        return within(f"\\{TOP}")
 
     @cached_property
     def primitives(self) -> frozenset[str]:
@@ -111,7 +130,7 @@ def netlist_of(design: str | Design, curve: str | Curve, family: Family = "ecp5"
     return cached_value("netlist", digest(source, design.name, curve, family), build)
 
 
-def _blaming(design: Design, build: Any) -> Netlist:
+def _blaming(design: Design, build: Callable[[], Netlist]) -> Netlist:
     """Report a fault in a user's class in one line, with the place in their code."""
     try:
         return build()
@@ -139,11 +158,20 @@ def source_digest() -> str | None:
 
 def elaborate(component: Any) -> Circuit:
     """The circuit of any Amaranth component with one clock domain, ``sync``."""
-    text = rtlil.convert(component, name=TOP, emit_src=False)
+    text = _merge_equal_modules(rtlil.convert(component, name=TOP, emit_src=False))
     text = text.replace("\n  cell \\$", "\n  cell $")  # Amaranth escapes instances of Yosys's own cells.
     key = digest(tool_version("yosys", pinned=True), Path(__file__).read_bytes(), text)
     # Amaranth has already looked for loops that cross modules.
     return cached_value("circuit", key, lambda: read_circuit({"amaranth.il": text}, TOP, whole=False))
+
+
+def _merge_equal_modules(text: str) -> str:
+    """Amaranth writes a module for each instance, parents first. Yosys and the compiler need each only once."""
+    merged: dict[str, str] = {}
+    names: dict[str, str] = {}
+    for name, body in reversed(_MODULE.findall(text)):
+        merged[name] = names.setdefault(_INSTANCE.sub(lambda part: merged.get(part[0], part[0]), body), name)
+    return "".join(f"module {name}{body}end\n" for body, name in reversed(names.items()))
 
 
 def primitive_models() -> Mapping[str, str]:

@@ -1,0 +1,122 @@
+"""Operands that find faults in field arithmetic.
+
+A carry crosses w bits of a random sum once in 2^w. So most of these are built to put long runs of zeros and
+ones somewhere: in the operands, the full product, the Montgomery quotient or the result.
+"""
+
+from collections.abc import Iterator
+from itertools import product
+from math import isqrt
+from random import Random
+
+from amaranth_ecc.model.fields import Field, PrimeField
+
+_P256 = 2**256 - 2**224 + 2**192 + 2**96 - 1
+# These drive the sum of words in hossain2019's P-256 reduction to its two extremes, -4p and 4p.
+_P256_EXTREMES = [
+    (_P256 - 0x15, 0x100000000FFFFFFEFFFFFFFCFFFFFFFDFFFFFFFF80000000),
+    (_P256 - 0xE8, 0xFFFFFFFEFFFFFFFE7FFFFFFF80000002000000018000000280000001800000E8),
+]
+
+
+def runs(bits: int, rng: Random) -> int:
+    """A number of up to ``bits`` bits, made of long runs of zeros and ones."""
+    number, grid = -rng.getrandbits(1), rng.choice((1, 1, 1, 8, 16, 32))
+    for _ in range(rng.choice((1, 2, 3, 4, 6, 10, 16))):
+        number ^= (1 << rng.randrange(0, bits + 1, grid)) - 1
+    if rng.getrandbits(2) == 0:  # Noise below a run gives it carries to pass on.
+        number ^= rng.getrandbits(rng.randrange(bits + 1))
+    return number & (1 << bits) - 1
+
+
+def edge_values(field: Field, bound: int, scale: int = 1) -> list[int]:
+    size, ones = field.size, (1 << (bound - 1).bit_length()) - 1
+    values = [0, 1, 2, 3, size - 2, size - 1, size, size + 1, size // 2, size // 2 + 1, bound - 2, bound - 1]
+    values += [bound - size, ones >> 1, (ones >> 1) + 1, ones // 3, ones // 3 << 1, (1 << field.bits) - 1]
+    values += [field.reduce(scale), field.mul(field.reduce(scale), field.reduce(scale))]
+    return [value for value in dict.fromkeys(values) if 0 <= value < bound]
+
+
+def edge_pairs(field: Field, bound: int, scale: int = 1) -> list[tuple[int, int]]:
+    pairs = list(product(edge_values(field, bound, scale), repeat=2))
+    if field == PrimeField(_P256):
+        pairs += [*_P256_EXTREMES, *((b, a) for a, b in _P256_EXTREMES)]
+    return pairs
+
+
+class Operands:
+    """An endless, seeded supply of operands below ``bound``, for a multiplier that divides by ``scale``."""
+
+    def __init__(self, field: Field, bound: int, scale: int, rng: Random) -> None:
+        self._field, self._bound, self._rng = field, bound, rng
+        self._scale = field.reduce(scale)
+        self._bits = (bound - 1).bit_length()
+        # Inverses are the costly part, so a few serve for all the pairs that aim at a result.
+        units = [self._any() for _ in range(32)]
+        self._units = [(a, field.inv(a)) for a in units if field.reduce(a)] or [(1, 1)]
+
+    def factors(self) -> Iterator[tuple[int, int]]:
+        kinds = [self._random_pair, self._run_pair, self._sparse_pair, self._for_result, self._run_pair]
+        if isinstance(self._field, PrimeField):
+            kinds += [self._for_result, self._for_high_half, self._for_low_half, self._for_partial_sum]
+        while True:
+            for kind in kinds:
+                a, b = kind()
+                yield (a, b) if self._rng.getrandbits(1) else (b, a)
+
+    def terms(self) -> Iterator[tuple[int, int]]:
+        """For an adder: operands, or a sum or a difference, with long runs."""
+        while True:
+            a, target = self._any(), self._target()
+            yield from (self._random_pair(), self._run_pair())
+            yield from ((a, self._field.sub(target, a)), (a, self._field.sub(a, target)))
+
+    def _runs(self) -> int:
+        number = runs(self._bits, self._rng)
+        if number < self._bound:
+            return number
+        return number >> 1 if self._rng.getrandbits(1) else self._bound - 1 - (number >> 1) % self._bound
+
+    def _any(self) -> int:
+        return self._runs() if self._rng.getrandbits(1) else self._rng.randrange(self._bound)
+
+    def _target(self) -> int:
+        """A field element with long runs, or close to where a reduction must decide."""
+        field, rng = self._field, self._rng
+        number = runs(field.bits, rng) >> rng.choice((0, 0, 0, rng.randrange(field.bits), field.bits - 2))
+        return field.reduce(rng.choice((number, number, field.sub(0, number), field.add(number, field.size))))
+
+    def _random_pair(self) -> tuple[int, int]:
+        return self._rng.randrange(self._bound), self._rng.randrange(self._bound)
+
+    def _run_pair(self) -> tuple[int, int]:
+        return self._runs(), self._runs()
+
+    def _sparse_pair(self) -> tuple[int, int]:
+        few = sum(1 << self._rng.randrange(self._bits) for _ in range(self._rng.randint(1, 3)))
+        return self._any(), (few - self._rng.getrandbits(1)) % self._bound
+
+    def _for_result(self) -> tuple[int, int]:
+        field, (a, inverse) = self._field, self._rng.choice(self._units)
+        b = field.mul(field.mul(self._target(), self._scale), inverse)
+        return a, b + field.size * self._rng.randrange(max(1, (self._bound - b) // field.size))
+
+    def _for_high_half(self) -> tuple[int, int]:
+        wanted = self._runs() * self._bound
+        a = self._rng.randrange(min(isqrt(wanted), self._bound - 1), self._bound) or 1
+        return a, (wanted // a + self._rng.getrandbits(1)) % self._bound
+
+    def _for_low_half(self) -> tuple[int, int]:
+        """The low half of the product has long runs, or else Montgomery's quotient has."""
+        low = 1 << self._bits - 1
+        wanted = runs(self._bits, self._rng) * self._rng.choice((1, -self._field.size))
+        a = self._any() % low | 1
+        return a, wanted * pow(a, -1, low) % low
+
+    def _for_partial_sum(self) -> tuple[int, int]:
+        """A serial multiplier's sum has long runs partway through ``b``, from either end."""
+        field, rng = self._field, self._rng
+        b, cut = self._any(), rng.randrange(1, self._bits)
+        head = rng.choice((b >> cut, b % (1 << cut))) % field.size or 1
+        shift = 1 << cut if self._scale != 1 else 1
+        return self._target() * shift * field.inv(head) % field.size, b
