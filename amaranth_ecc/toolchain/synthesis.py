@@ -72,9 +72,20 @@ def synthesize(
 
 
 def mapping_script(device: Device, top: str, *, for_nextpnr: bool) -> str:
+    synthesis = f"{device.synthesis} -top {top}"
+    # The last stage is left out. Its `autoname` is slow, and buries the designer's names in its own.
+    stages = [f"{synthesis} -run :check"]
+    if device.family == "ice40":
+        # Yosys 0.71 shuffles a RAM block's contents with XORs, so unused, undefined bits wipe out used ones.
+        huge = "" if "-spram" in synthesis else "-no-auto-huge"
+        stages = [
+            f"{synthesis} -run :map_ram",
+            f"memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt {huge}",
+            "setundef -zero -params t:$__ICE40_RAM4K_",
+            f"{synthesis} -run map_ram:check",
+        ]
     lines = [
-        # The last stage is left out. Its `autoname` is slow, and buries the designer's names in its own.
-        f"{device.synthesis} -top {top} -run :check",
+        *stages,
         "blackbox =A:whitebox",
         f"hierarchy -check -purge_lib -top {top}",
         "tee -q -o cells.json stat -json",
