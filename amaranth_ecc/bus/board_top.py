@@ -6,7 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.bus.bridge import Bridge
 from amaranth_ecc.bus.uart import DIVISOR_BITS, Uart
-from amaranth_ecc.interfaces import Processor
+from amaranth_ecc.interfaces import Family, Processor
 
 
 class BoardTop(wiring.Component):
@@ -22,11 +22,15 @@ class BoardTop(wiring.Component):
     led: Signal
     divisor: Signal
 
-    def __init__(self, core: Processor, *, design: str, shared_led: bool = False, blink_bits: int = 25) -> None:
-        self.bridge = Bridge(core, design=design)
+    def __init__(
+        self, core: Processor, *, design: str, family: Family, shared_led: bool = False, blink_bits: int = 25
+    ) -> None:
+        self.bridge = Bridge(core, design=design, family=family)
         self._shared_led = shared_led
         self._blink_bits = blink_bits
-        super().__init__({"rx": In(1, init=1), "tx": Out(1, init=1), "led": Out(1), "divisor": In(DIVISOR_BITS)})
+        super().__init__(
+            {"rx": In(1, init=1), "tx": Out(1, init=1), "led": Out(1), "divisor": In(DIVISOR_BITS)}
+        )
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

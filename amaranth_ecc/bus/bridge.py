@@ -7,22 +7,19 @@ from amaranth.lib.wiring import In, Out
 from amaranth_ecc.bus import frames
 from amaranth_ecc.bus.frames import DESCRIBE, SYMBOL_BITS, WORD_SYMBOLS, Announcement, to_symbols
 from amaranth_ecc.bus.known_answers import power_up_test
-from amaranth_ecc.interfaces import Processor
+from amaranth_ecc.interfaces import Family, Processor
 from amaranth_ecc.protocol import WORD_BITS, Operation, Status
 
 # Cycles from the moment a symbol can move until it does. Every value that the move depends on has that
 # long to come through its registers, so no path here is more than a few LUTs deep.
 _SETTLING = 6
-_ENTRY = data.StructLayout({"symbol": SYMBOL_BITS, "expected": 1})
+# A symbol to send to the core, or else to expect from it. A ROM that reads as zeros can never pass.
+_ENTRY = data.StructLayout({"symbol": SYMBOL_BITS, "send": 1})
 _PHASES = (
     *("test", "idle"),
     *("header", "operands", "check"),  # From the line to the buffer.
     *("start", "echo", "feed", "results", "announce", "cycles", "seal", "end"),
 )
-
-
-def announcement(core: Processor, design: str) -> Announcement:
-    return Announcement(design, core.curve.name, core.curve.field.bits, core.identity)
 
 
 class Bridge(wiring.Component):
@@ -33,7 +30,7 @@ class Bridge(wiring.Component):
     leaves on ``o``. Anything else that arrives, damaged or while the core is at work, is dropped.
 
     After a reset the bridge first runs `power_up_test`, and then raises ``passed`` or ``failed``. After a
-    failure it answers nothing but ``DESCRIBE``.
+    failure it answers nothing but ``DESCRIBE``, which gives ``design`` and ``family``: how ``core`` was made.
     """
 
     i: stream.Interface
@@ -42,13 +39,15 @@ class Bridge(wiring.Component):
     failed: Signal
     listening: Signal  # Nothing more happens until a byte comes.
 
-    def __init__(self, core: Processor, *, design: str) -> None:
+    def __init__(self, core: Processor, *, design: str, family: Family) -> None:
         self._core = core
-        self._announcement = to_symbols(announcement(core, design).words())
+        self._announcement = to_symbols(
+            Announcement(design, core.curve.name, family, frames.fingerprint(core)).words()
+        )
         self._script = [
-            {"symbol": symbol, "expected": expected}
+            {"symbol": symbol, "send": send}
             for answer in power_up_test(core)
-            for expected, words in enumerate([answer.request, answer.reply])
+            for send, words in ((1, answer.request), (0, answer.reply))
             for symbol in to_symbols(words)
         ]
         byte_stream = stream.Signature(8)
@@ -65,13 +64,15 @@ class Bridge(wiring.Component):
         def during(*names: str) -> Signal:
             return _registered(m, "_or_".join(names), Cat(at[name] for name in names).any())
 
-        entries = [{"symbol": symbol, "expected": 0} for symbol in self._announcement] + self._script
+        entries = [{"symbol": symbol, "send": 0} for symbol in self._announcement] + self._script
         longest = WORD_SYMBOLS * max(max(f.request_words, f.reply_words) for f in core.formats.values())
         address = Signal(range(max(len(entries), longest)), init=len(self._announcement))
         operation = Signal(SYMBOL_BITS, reset_less=True)
         move = Signal()  # One symbol moves.
 
-        m.submodules.rom = rom = memory.Memory(shape=_ENTRY, depth=len(entries), init=map(_ENTRY.const, entries))
+        m.submodules.rom = rom = memory.Memory(
+            shape=_ENTRY, depth=len(entries), init=map(_ENTRY.const, entries), attrs={"rom_style": "block"}
+        )
         rom_port = rom.read_port()
         entry = _ENTRY(_registered(m, "entry", rom_port.data.as_value()))
         m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=longest, init=[])
@@ -79,11 +80,14 @@ class Bridge(wiring.Component):
         buffered = _registered(m, "buffered", buffer_out.data)
         m.d.comb += [port.addr.eq(address) for port in (rom_port, buffer_in, buffer_out)]
 
-        receiving, listening = during("header", "operands", "check"), during("idle", "header", "operands", "check")
+        receiving, listening = (
+            during("header", "operands", "check"),
+            during("idle", "header", "operands", "check"),
+        )
         marker = _registered(m, "marker", self.i.payload[SYMBOL_BITS])
         sending = during("start", "echo", "results", "announce", "cycles", "seal", "end")
-        feeding = _registered(m, "feeding", at["feed"] | at["test"] & ~entry.expected)
-        draining = _registered(m, "draining", at["results"] | at["test"] & entry.expected)
+        feeding = _registered(m, "feeding", at["feed"] | at["test"] & entry.send)
+        draining = _registered(m, "draining", at["results"] | at["test"] & ~entry.send)
         first = _registered(m, "first", address == 0)
         in_tag = _registered(m, "in_tag", address.matches(*range(1, WORD_SYMBOLS)))
         sources = [

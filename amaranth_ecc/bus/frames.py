@@ -12,9 +12,11 @@ The header's first symbol is the operation; the rest is a tag, which the reply r
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from zlib import crc32
 
 from amaranth.lib.crc.catalog import CRC32_JAMCRC
 
+from amaranth_ecc.interfaces import Family, Processor
 from amaranth_ecc.protocol import WORD_BITS, Status
 
 BAUD_RATES = (1_000_000, 115_200)
@@ -52,7 +54,7 @@ def encode(words: Iterable[int]) -> bytes:
 
 
 def decode(received: bytes) -> list[int] | None:
-    """The words of the reply frame that ends ``received``, without the checksum; ``None`` if it is damaged."""
+    """The words of the reply frame that ends ``received``, less its checksum; ``None`` if damaged."""
     frame = received[max(received.rfind(START), 0) :]
     symbols = frame[1 : -1 - WORD_SYMBOLS]
     if not symbols or len(symbols) % WORD_SYMBOLS or max(symbols) >> SYMBOL_BITS:
@@ -61,25 +63,31 @@ def decode(received: bytes) -> list[int] | None:
     return words if frame == encode(words) + bytes([END]) else None
 
 
+def fingerprint(core: Processor) -> int:
+    """A hash of all that the host and a core must agree on: operations, curve, and how that is loaded."""
+    curve = core.curve
+    operands = core.curve_operands(curve) if core.loadable else []
+    return crc32(repr([core.identity, curve.field.modulus, curve.a, curve.b, *curve.g, *operands]).encode())
+
+
 @dataclass(frozen=True)
 class Announcement:
     """What a board says of itself."""
 
     design: str
     curve: str
-    bits: int  # Of the curve's field.
-    identity: int
+    family: Family
+    fingerprint: int
     passed: bool = True  # Its power-up test.
 
     def words(self) -> list[int]:
-        """The status and results of ``DESCRIBE``: the identity, then JSON text filled up with spaces."""
-        text = json.dumps({"design": self.design, "curve": self.curve, "bits": self.bits}).encode()
+        """The status and results of ``DESCRIBE``: the fingerprint, then a JSON list filled up with spaces."""
+        text = json.dumps([self.design, self.curve, self.family]).encode()
         text += b" " * (-len(text) % 4)
         packed = [int.from_bytes(text[i : i + 4], "little") for i in range(0, len(text), 4)]
-        return [Status.OK if self.passed else Status.INVALID, self.identity, *packed]
+        return [Status.OK if self.passed else Status.INVALID, self.fingerprint, *packed]
 
     @classmethod
     def from_words(cls, words: Sequence[int]) -> "Announcement":
-        status, identity, *packed = words
-        text = b"".join(word.to_bytes(4, "little") for word in packed)
-        return cls(**json.loads(text), identity=identity, passed=status == Status.OK)
+        design, curve, family = json.loads(b"".join(word.to_bytes(4, "little") for word in words[2:]))
+        return cls(design, curve, family, words[1], passed=words[0] == Status.OK)

@@ -20,7 +20,9 @@ class KnownAnswer:
 def require_contract(core: Processor) -> None:
     """Refuse a core that validates nothing and whose results only its own Python can read."""
     if core.as_published:
-        raise UsageError("An as_published core is only for comparison with its paper; leave that parameter out")
+        raise UsageError(
+            "An as_published core is only for comparison with its paper; leave that parameter out"
+        )
 
 
 def power_up_test(core: Processor) -> list[KnownAnswer]:

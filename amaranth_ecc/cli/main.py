@@ -15,6 +15,7 @@ COMMANDS = {
     "list": "designs:list_designs",
     "run": "designs:run",
     "verify": "designs:verify",
+    "audit": "audit:audit",
     "build": "deploy:build",
     "emulate": "deploy:emulate",
     "export": "deploy:export",

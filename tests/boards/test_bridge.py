@@ -13,6 +13,7 @@ from amaranth_ecc.bus import frames
 from amaranth_ecc.bus.board_top import BoardTop
 from amaranth_ecc.bus.bridge import Bridge
 from amaranth_ecc.bus.frames import DESCRIBE, END, START, Announcement, decode, encode, header
+from amaranth_ecc.bus.known_answers import power_up_test
 from amaranth_ecc.bus.uart import Uart
 from amaranth_ecc.catalog import resolve
 from amaranth_ecc.errors import UsageError
@@ -63,7 +64,7 @@ class Line:
 
 def with_bridge(scenario, **parameters):
     core = stand_in(**parameters)
-    bridge = Bridge(core, design="stand-in")
+    bridge = Bridge(core, design="stand-in", family="ice40")
 
     async def bench(ctx):
         line = Line(ctx, bridge, core)
@@ -106,7 +107,9 @@ def test_requests_get_the_cores_replies():
         assert decode(await line.send(encode([Operation.SIGN])))[1:-1] == [Status.UNSUPPORTED]
         assert await line.send(encode([8 + Operation.IDENTIFY])) == b""
         described = Announcement.from_words(decode(await line.send(encode([DESCRIBE])))[1:-1])
-        assert described == Announcement("stand-in", "toy-p17", 5, line.core.identity, passed=True)
+        assert described == Announcement(
+            "stand-in", "toy-p17", "ice40", frames.fingerprint(line.core), passed=True
+        )
 
     with_bridge(scenario)
 
@@ -159,12 +162,12 @@ def test_an_as_published_core_is_refused():
     core = stand_in()
     core.as_published = True
     with pytest.raises(UsageError, match="as_published"):
-        Bridge(core, design="stand-in")
+        power_up_test(core)
 
 
 @pytest.mark.parametrize(("broken", "shown"), [(False, {1}), (True, {0, 1})])
 def test_the_led_shows_the_outcome_also_on_a_shared_pin(broken, shown):
-    top = BoardTop(stand_in(broken=broken), design="stand-in", shared_led=True, blink_bits=4)
+    top = BoardTop(stand_in(broken=broken), design="stand-in", family="ice40", shared_led=True, blink_bits=4)
 
     async def bench(ctx):
         async def levels(signal):
