@@ -1,3 +1,5 @@
+# amaranth: UnusedElaboratable=no
+# A recipe may be built only to be asked what it declares, or be refused halfway.
 """The Multiplier and Processor signatures, and what a design of each kind declares.
 
 A design is a class. Its one positional argument is its field or curve, and its parameters are
@@ -24,6 +26,10 @@ from amaranth_ecc.protocol import IDENTIFY_FORMAT, WORD_BITS, Format, Operation
 
 Family = Literal["ecp5", "ice40", "xc7"]
 Modulus = Literal["fixed", "loadable"]
+
+# The attributes of a signal that comes from a request and yet may steer a core, such as its operation.
+# `amaranth-ecc audit` follows secrets no further than these, and lists them.
+PUBLIC = {"public": 1}
 
 
 class Multiplier(wiring.Component):

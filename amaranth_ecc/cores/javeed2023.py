@@ -8,9 +8,10 @@ from amaranth_ecc.model.curves import PrimeCurve
 
 
 class Javeed2023(PrimeCore):
-    """Co-Z ladder on four Booth radix-4 multipliers and a divider, for any curve up to its width (javeed2023).
+    """Co-Z ladder on four Booth radix-4 multipliers and a divider, with a loadable curve (javeed2023).
 
-    It uses no DSP and no block RAM. ``as_published`` leaves out the validation of k and the point.
+    One netlist serves every curve up to its width, with no DSP and no block RAM. ``as_published`` leaves
+    out the validation of k and the point.
     """
 
     def __init__(self, curve: PrimeCurve, *, family: Family = "ecp5", as_published: bool = False) -> None:

@@ -7,7 +7,7 @@ from amaranth.lib import data, stream, wiring
 from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
-from amaranth_ecc.interfaces import Processor
+from amaranth_ecc.interfaces import PUBLIC, Processor
 from amaranth_ecc.protocol import WORD_BITS, Format, Operation, Status
 
 OPERATION_BITS = max(Operation).bit_length()
@@ -97,8 +97,10 @@ class Port(wiring.Component):
         walk = self._walk(m, "request", ticket.operation, lambda layout: layout.operands, padded=True)
         gathered = Signal(self._span * WORD_BITS, reset_less=True)
         receiving, room = Signal(), ~self.operands.valid | self.operands.ready
+        header = Signal(OPERATION_BITS + 1, attrs=PUBLIC)
         m.d.comb += [
-            self.job.payload.eq(ticket.operation),
+            header.eq(Cat(ticket.operation, ticket.supported)),
+            self.job.payload.eq(header),
             self.operands.payload.eq(gathered),
             tickets.w_data.eq(ticket),
             walk.step.eq(receiving & room & (self.i.valid | ~walk.on_wire)),

@@ -1,3 +1,4 @@
+# amaranth: UnusedElaboratable=no
 """A prime-field core: its programs, compiled for its units, behind a port."""
 
 from collections.abc import Callable, Sequence
@@ -56,7 +57,8 @@ class PrimeCore(Processor):
     ) -> None:
         _check(curve, multipliers, word, lanes, modulus, ecdsa=order_multiplier is not None)
         self._family: Family = family
-        self._lanes, self._modulus = lanes, modulus
+        self._modulus: Modulus = modulus
+        self._lanes = lanes
         self._bits = max(curve.field.bits, curve.n.bit_length())
         self._parts: list[tuple[str, Parameter, Callable[[], Any]]] = []
         self._program = program = Program()
@@ -90,10 +92,11 @@ class PrimeCore(Processor):
         extras: bool = False,
     ) -> Arithmetic:
         """Add the units for one modulus."""
-        field, modulus = PrimeField(prime.of(curve, 0)), self._modulus
+        field = PrimeField(prime.of(curve, 0))
+        modulus: Modulus = self._modulus
 
         def build() -> Multiplier:
-            return _unchecked(recipe.build(field, family=self._family, headroom=_HEADROOM, modulus=modulus))
+            return recipe.build(field, family=self._family, headroom=_HEADROOM, modulus=modulus)
 
         sample = build()
         setattr(self, kind, sample)  # The catalog reads the parameters that it chose from here.
@@ -101,8 +104,8 @@ class PrimeCore(Processor):
             raise UsageError(f"A core with modulus={modulus} needs a {kind} whose modulus is {modulus} too")
         self._parts += [(kind, prime, build)] * count
         if extras:
-            self._parts.append(("adder", prime, lambda: _unchecked(AddSub(field, modulus=modulus))))
-            self._parts.append(("divider", prime, lambda: _unchecked(Divider(field, modulus=modulus))))
+            self._parts.append(("adder", prime, lambda: AddSub(field, modulus=modulus)))
+            self._parts.append(("divider", prime, lambda: Divider(field, modulus=modulus)))
         return Arithmetic(
             prime,
             field.bits,
@@ -184,11 +187,6 @@ class PrimeCore(Processor):
         wiring.connect(m, engine.status, port.status)
         wiring.connect(m, engine.results, port.results)
         return m
-
-
-def _unchecked(unit: Any) -> Any:
-    unit._MustUse__silence = True  # Some are built only to be asked what they declare.
-    return unit
 
 
 def _check_order(curve: PrimeCurve) -> None:

@@ -47,7 +47,8 @@ class Engine(wiring.Component):
         *,
         result_bits: int,
     ) -> None:
-        self._code, self._units, self._curve, self._family = code, units, curve, family
+        self._code, self._units, self._curve = code, units, curve
+        self._family: Family = family
         self._machine, self._settings = code.machine, settings
         self._result_limbs = -(-result_bits // code.machine.limb_bits)
         limb = stream.Signature(code.machine.limb_bits)
@@ -169,7 +170,7 @@ class Engine(wiring.Component):
             m.d.sync += has_curve.eq(has_curve | self.status.valid)
 
     def _exchange(self, m: Module, sequencer: Sequencer, registers: RegisterFile, loaded: Value) -> Value:
-        """The instructions that wait for the port. Gives whether a limb is to be written in the next cycle."""
+        """The instructions that wait for the port. Gives whether the next cycle writes a limb."""
         machine, action = self._machine, sequencer.instruction.action
         receiving, taken, sent = Signal(), Signal(), Signal()
         moved = Signal(range(machine.limbs))

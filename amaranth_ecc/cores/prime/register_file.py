@@ -63,7 +63,7 @@ class RegisterFile(wiring.Component):
                     constant >> limb * machine.limb_bits & (1 << machine.limb_bits) - 1
                 )
         # The schedule never reads a limb as it is written, so Yosys need not define what that gives.
-        attrs = {"ram_style": "auto"} if machine.forwarding else {"ram_style": "block", "no_rw_check": 1}
+        attrs = {"ram_style": "auto"} if machine.forwarding else {"ram_style": "block", "no_rw_check": "1"}
         m.submodules.memory = memory = Memory(
             shape=machine.limb_bits, depth=self._depth, init=contents, attrs=attrs
         )

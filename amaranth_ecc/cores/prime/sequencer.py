@@ -1,6 +1,7 @@
 """Steps through the microcode. Nothing that it sees depends on an operand."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from amaranth import Module, Signal
 from amaranth.lib import data, stream, wiring
@@ -13,7 +14,7 @@ from amaranth_ecc.microcode.prime.isa import Action, JumpKind, Microcode, Parame
 
 
 class Sequencer(wiring.Component):
-    """``issue`` marks the first cycle of each ``instruction``. One that waits for the port ends on ``resume``.
+    """``issue`` marks the first cycle of each ``instruction``. ``resume`` ends a wait for the port.
 
     The ROM's output is the next instruction, and its address the one after that. So a jump takes four
     cycles: look the jump up, load the address, fetch, and advance.
@@ -28,7 +29,8 @@ class Sequencer(wiring.Component):
     instruction: data.View
 
     def __init__(self, code: Microcode, family: Family, counts: Mapping[Parameter, int | Signal]) -> None:
-        self._code, self._family, self._counts = code, family, counts
+        self._code, self._counts = code, counts
+        self._family: Family = family
         super().__init__(
             {
                 "job": In(stream.Signature(OPERATION_BITS)),
@@ -42,7 +44,7 @@ class Sequencer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.rom = rom = Rom(self._code, self._family)
-        current = Signal(self.instruction.shape(), reset_less=True)
+        current: Any = Signal(self.instruction.shape(), reset_less=True)
         address = Signal.like(rom.address, reset_less=True)
         elapsed = Signal(max(2, len(current.cycles)), reset_less=True)
         over, refetch, dispatching = Signal(), Signal(), Signal()
@@ -65,9 +67,7 @@ class Sequencer(wiring.Component):
         self._jump(m, current, address, refetch, dispatching)
         return m
 
-    def _jump(
-        self, m: Module, current: data.View, address: Signal, refetch: Signal, dispatching: Signal
-    ) -> None:
+    def _jump(self, m: Module, current: Any, address: Signal, refetch: Signal, dispatching: Signal) -> None:
         code = self._code
         counts = [self._counts[j.count] if isinstance(j.count, Parameter) else j.count for j in code.jumps]
         count_bits = max(len(count) if isinstance(count, Signal) else count.bit_length() for count in counts)

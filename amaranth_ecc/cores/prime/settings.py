@@ -6,6 +6,7 @@ from typing import Any
 from amaranth import Module, Signal
 from amaranth.lib import data
 
+from amaranth_ecc.interfaces import PUBLIC
 from amaranth_ecc.microcode.prime.isa import Parameter
 from amaranth_ecc.model.curves import Curve
 
@@ -43,7 +44,7 @@ class Settings:
     def values(self, curve: Curve) -> list[int]:
         """The operands that load the settings for ``curve``."""
         bits = self._register_bits
-        fields = {name: count.of(curve, bits) for name, count in self._counts.items()}
+        fields: dict[int | str, int] = {name: count.of(curve, bits) for name, count in self._counts.items()}
         for name, (unit, modulus) in self._configurations.items():
             fields[name] = unit.configure(modulus.of(curve, bits))
         packed = self.layout.const(fields).as_bits() << self.operands * bits - self.layout.size
@@ -55,6 +56,6 @@ class Settings:
             m.d.comb += unit.configuration.eq(loaded[name])
         counts: dict[Parameter, Signal] = {}
         for name, count in self._counts.items():
-            counts[count] = Signal(len(loaded[name]), name=name)
+            counts[count] = Signal(len(loaded[name]), name=name, attrs=PUBLIC)
             m.d.comb += counts[count].eq(loaded[name])
         return counts

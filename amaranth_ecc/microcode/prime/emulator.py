@@ -1,5 +1,6 @@
 """Runs microcode on integers, in its own time, and refuses whatever the machine could not do."""
 
+from bisect import insort
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -37,7 +38,7 @@ class _File:
         self._pending: list[tuple[int, int, int]] = []
 
     def write(self, index: int, value: int, readable: int) -> None:
-        self._pending = sorted([*self._pending, (readable, index, value)])
+        insort(self._pending, (readable, index, value), key=lambda write: write[0])
 
     def read(self, index: int, now: int) -> int:
         while self._pending and self._pending[0][0] <= now:

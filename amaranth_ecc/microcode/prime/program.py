@@ -270,7 +270,7 @@ class Program:
         return call
 
     def _start_variables(self, routine: Routine) -> None:
-        """Let each loop variable take over its initial value's register, or a copy's if it is needed again."""
+        """Let each loop variable take its initial value's register, or a copy's if that is needed again."""
         needed = set(routine.results)
         for index, part in reversed(list(enumerate(routine.parts))):
             match part:

@@ -192,7 +192,7 @@ class Ring:
     def repeat(
         self, count: int | Parameter, initial: Sequence[Any], body: Callable[[list[Any]], Sequence[Any]]
     ) -> list[Any]:
-        """`Program.repeat` for a state that may hold elements. Their ranges grow until the body keeps them."""
+        """`Program.repeat` for a state that may hold elements. Ranges grow until the body keeps them."""
 
         def fitted(state: Sequence[Any]) -> list[Any]:
             return [self.operand(x) if isinstance(x, Element) else x for x in state]
