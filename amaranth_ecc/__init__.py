@@ -18,6 +18,11 @@ EXPORTS = {
     "run": "host.cases",
     "open_core": "host.core",
     "verify": "bench.gate",
+    "build": "deploy.bitstream",
+    "emulate": "deploy.emulator",
+    "export": "deploy.export",
+    "benchmark": "bench.runner",
+    "list_results": "bench.listing",
 }
 
 

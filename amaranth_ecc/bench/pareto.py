@@ -26,5 +26,5 @@ def pareto_ids(records: Iterable[Record]) -> set[str]:
     boards: defaultdict[tuple[str, ...], list[tuple[float, float, str]]] = defaultdict(list)
     for r in records:
         if r.status == "ok" and r.area is not None and r.time_us is not None:
-            boards[r.kind, r.curve, r.device, r.category].append((r.area, r.time_us, r.id))
+            boards[r.board].append((r.area, r.time_us, r.id))
     return {id for points in boards.values() for id in pareto_front(points)}

@@ -65,6 +65,7 @@ class Record(BaseModel):
 
     netlist_hash: str = ""
     flow_hash: str = Field(default="", description="Of the harness, the tool versions and their flags")
+    gate_hash: str = Field(default="", description="Of the curve, what the design declares, and the gate")
     tools: dict[str, str] = Field(default={}, description="Each tool's version")
     flags: dict[str, str] = Field(default={}, description="Each tool's flags")
     logs: dict[str, str] = Field(default={}, description="What matters of each step's log")
@@ -85,6 +86,11 @@ class Record(BaseModel):
         return "as_published" if self.as_published else "ranked"
 
     @property
+    def board(self) -> tuple[str, str, str, str]:
+        """Records compete only with those that have the same ``board``."""
+        return self.kind, self.curve, self.device, self.category
+
+    @property
     def labels(self) -> list[str]:
         """What a reader must know before comparing this record with another."""
         applies = {
@@ -92,7 +98,7 @@ class Record(BaseModel):
             "variable time": self.variable_time,
             "synthesis only": self.synthesis_only,
             "summed over submodules": self.summed_over_submodules,
-            "DSP-capped clock": self.fmax_cap_mhz is not None,
+            "capped clock": self.fmax_cap_mhz is not None,
         }
         return [label for label, holds in applies.items() if holds]
 

@@ -1,4 +1,4 @@
-"""Tables as CSV, LaTeX and Markdown. In each, a cell's text stays text."""
+"""Tables as plain text, CSV, LaTeX and Markdown. In each, a cell's text stays text."""
 
 import csv
 import io
@@ -29,6 +29,21 @@ _LATEX = {
 def cell_text(cell: Cell) -> str:
     """A cell on one line, with a number rounded for reading."""
     return " ".join(cell.split()) if isinstance(cell, str) else format_figure(cell)
+
+
+def to_text(header: Sequence[str], rows: Rows) -> str:
+    """Aligned columns for a terminal. Nothing is cut or wrapped, and no control character gets through."""
+    rows = list(rows)
+    texts = [[printable(cell_text(cell)) for cell in row] for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
+    texts.insert(1, ["-" * width for width in widths])
+    pads = [str.rjust if numeric else str.ljust for numeric in numeric_columns(header, rows)]
+    lines = ("  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in texts)
+    return "".join(f"{line.rstrip()}\n" for line in lines)
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 def to_csv(header: Sequence[str], rows: Rows) -> str:

@@ -12,9 +12,13 @@ from amaranth_ecc.errors import DesignError, UsageError
 
 # Each is a Typer function in a module of this package, which imports what it needs only when it is called.
 COMMANDS = {
+    "demo": "measuring:demo",
     "list": "designs:list_designs",
     "run": "designs:run",
     "verify": "designs:verify",
+    "bench": "measuring:bench",
+    "results": "measuring:results",
+    "regenerate": "measuring:regenerate",
     "audit": "audit:audit",
     "build": "deploy:build",
     "emulate": "deploy:emulate",

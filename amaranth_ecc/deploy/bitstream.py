@@ -26,8 +26,9 @@ from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.model.curves import Curve
 from amaranth_ecc.toolchain.cache import cached_folder, digest
 from amaranth_ecc.toolchain.devices import Resources
+from amaranth_ecc.toolchain.flow import mapping_script
 from amaranth_ecc.toolchain.nextpnr import DoesNotFit, Routing, run_nextpnr
-from amaranth_ecc.toolchain.synthesis import mapping_script, read_results
+from amaranth_ecc.toolchain.synthesis import read_results
 from amaranth_ecc.toolchain.yosys import run_tool, run_yosys, tool_version
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from amaranth_ecc.toolchain.cache import cached_value, digest
 from amaranth_ecc.toolchain.devices import Device, Resources, resources_of
-from amaranth_ecc.toolchain.flow import DEFAULT_LIMITS, Limits, short_version
+from amaranth_ecc.toolchain.flow import DEFAULT_LIMITS, Limits, mapping_script, short_version
 from amaranth_ecc.toolchain.harness import HARNESS, harness_verilog
 from amaranth_ecc.toolchain.hierarchy import WHOLE_GATES, Hierarchy
 from amaranth_ecc.toolchain.netlist import Circuit
@@ -69,28 +69,6 @@ def synthesize(
         if device.synthesis_only or device.shortage(at_best):
             return parts
     return attempt(circuit.rtlil, summed=False)
-
-
-def mapping_script(device: Device, top: str, *, for_nextpnr: bool) -> str:
-    synthesis = f"{device.synthesis} -top {top}"
-    # The last stage is left out. Its `autoname` is slow, and buries the designer's names in its own.
-    stages = [f"{synthesis} -run :check"]
-    if device.family == "ice40":
-        # Yosys 0.71 shuffles a RAM block's contents with XORs, so unused, undefined bits wipe out used ones.
-        huge = "" if "-spram" in synthesis else "-no-auto-huge"
-        stages = [
-            f"{synthesis} -run :map_ram",
-            f"memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt {huge}",
-            "setundef -zero -params t:$__ICE40_RAM4K_",
-            f"{synthesis} -run map_ram:check",
-        ]
-    lines = [
-        *stages,
-        "blackbox =A:whitebox",
-        f"hierarchy -check -purge_lib -top {top}",
-        "tee -q -o cells.json stat -json",
-    ]
-    return "\n".join([*lines, "write_json mapped.json"] if for_nextpnr else lines)
 
 
 def read_results(folder: Path, output: str, *, summed: bool) -> Synthesis:
