@@ -89,13 +89,17 @@ def spans(bits: int, step: int) -> list[range]:
     return [range(low, min(low + step, bits)) for low in range(0, bits, step)]
 
 
-def look_up(index: Value, table: Sequence[int]) -> Value:
-    """``table[index]`` as plain logic. An index past its end gives the last entry."""
-    padded = [*table, *[table[-1]] * ((1 << len(index)) - len(table))]
-    entries: list[Value] = [Const(entry, max(table).bit_length() or 1) for entry in padded]
+def select(index: Value, choices: Sequence[Value]) -> Value:
+    """``choices[index]``, by a tree of multiplexers. There is a choice for every index."""
     for bit in index:
-        entries = [Mux(bit, odd, even) for even, odd in zip(entries[::2], entries[1::2], strict=True)]
-    return entries[0]
+        choices = [Mux(bit, odd, even) for even, odd in zip(choices[::2], choices[1::2], strict=True)]
+    return choices[0]
+
+
+def look_up(index: Value, table: Sequence[int]) -> Value:
+    """``table[index]`` as plain logic, and never a ROM. An index past its end gives the last entry."""
+    padded = [*table, *[table[-1]] * ((1 << len(index)) - len(table))]
+    return select(index, [Const(entry, max(table).bit_length() or 1) for entry in padded])
 
 
 def place(words: Iterable[tuple[int, Value]]) -> Value:
@@ -144,10 +148,8 @@ class BoothRows(Rows):
             code = codes(segment.region, age)
             before, pair = code[2 * row : 2 * row + 2], code[2 * row + 2 : 2 * row + 4]
             choices = [segment.of(place([(2 * row, multiple)])) for multiple in multiples]
-            # AND-OR, because Yosys would turn the zero of a multiplexer into a reset.
-            picks = [choice & (pair == n).replicate(len(choice)) for n, choice in enumerate(choices)]
             owed = segment.of(place([(2 * row, (before == 0) & ~number[0])]))
-            return reduce(or_, picks) | owed
+            return select(pair, choices) | owed
 
         return read
 
