@@ -6,24 +6,26 @@ Run this file to simulate it on a small curve. `PublicKey(find_curve("P-256"))` 
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
-from amaranth.sim import Simulator
+from amaranth.sim import Simulator, SimulatorContext
 
 from amaranth_ecc.cores.compact import Compact
+from amaranth_ecc.interfaces import Family
 from amaranth_ecc.model.catalogue import find_curve
+from amaranth_ecc.model.curves import PrimeCurve
 from amaranth_ecc.protocol import Operation, Status
 
 
 class PublicKey(wiring.Component):
     """Stream ``i`` takes a scalar k; stream ``o`` gives a ``status`` and the ``x`` and ``y`` of kG."""
 
-    def __init__(self, curve, *, family="ecp5"):
+    def __init__(self, curve: PrimeCurve, *, family: Family = "ecp5") -> None:
         self.core = Compact(curve, family=family)
         self.format = self.core.formats[Operation.MULTIPLY]
         number = 32 * self.format.words
         reply = data.StructLayout({"status": 32, "x": number, "y": number})
         super().__init__({"i": In(stream.Signature(number)), "o": Out(stream.Signature(reply))})
 
-    def elaborate(self, platform):
+    def elaborate(self, platform: object) -> Module:
         m = Module()
         m.submodules.core = core = self.core
         generator = (Const(coordinate, len(self.i.payload)) for coordinate in core.curve.g)
@@ -58,11 +60,11 @@ class PublicKey(wiring.Component):
         return m
 
 
-def main():
+def main() -> None:
     curve, k = find_curve("toy-p251"), 123
     unit = PublicKey(curve)
 
-    async def bench(ctx):
+    async def bench(ctx: SimulatorContext) -> None:
         ctx.set(unit.i.payload, k)
         ctx.set(unit.i.valid, 1)
         (reply,) = await ctx.tick().sample(unit.o.payload).until(unit.o.valid)

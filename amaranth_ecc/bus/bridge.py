@@ -7,6 +7,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth_ecc.bus import frames
 from amaranth_ecc.bus.frames import DESCRIBE, SYMBOL_BITS, WORD_SYMBOLS, Announcement, to_symbols
 from amaranth_ecc.bus.known_answers import power_up_test
+from amaranth_ecc.cores.read_only import read_only
 from amaranth_ecc.interfaces import Family, Processor
 from amaranth_ecc.protocol import WORD_BITS, Operation, Status
 
@@ -41,6 +42,7 @@ class Bridge(wiring.Component):
 
     def __init__(self, core: Processor, *, design: str, family: Family) -> None:
         self._core = core
+        self._family: Family = family
         self._announcement = to_symbols(
             Announcement(design, core.curve.name, family, frames.fingerprint(core)).words()
         )
@@ -70,11 +72,10 @@ class Bridge(wiring.Component):
         operation = Signal(SYMBOL_BITS, reset_less=True)
         move = Signal()  # One symbol moves.
 
-        m.submodules.rom = rom = memory.Memory(
-            shape=_ENTRY, depth=len(entries), init=map(_ENTRY.const, entries), attrs={"rom_style": "block"}
-        )
+        rows = [_ENTRY.const(entry).as_bits() for entry in entries]
+        m.submodules.rom = rom = read_only(self._family, _ENTRY.size, rows, style="block")
         rom_port = rom.read_port()
-        entry = _ENTRY(_registered(m, "entry", rom_port.data.as_value()))
+        entry = _ENTRY(_registered(m, "entry", rom_port.data[: _ENTRY.size]))
         m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=longest, init=[])
         buffer_in, buffer_out = buffer.write_port(), buffer.read_port()
         buffered = _registered(m, "buffered", buffer_out.data)

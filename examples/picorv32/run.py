@@ -14,20 +14,20 @@ import pythondata_cpu_picorv32
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
-from amaranth_ecc.deploy.export import export
+from amaranth_ecc import export
 
 HERE = Path(__file__).parent.resolve()
 MESSAGE = b"firmware image, version 2"
 
 
-def signed_header():
+def signed_header() -> str:
     """A fresh key and signature from OpenSSL, as C."""
     key = ec.generate_private_key(ec.SECP256R1())
     point = key.public_key().public_numbers()
     r, s = utils.decode_dss_signature(key.sign(MESSAGE, ec.ECDSA(hashes.SHA256())))
     digest = int.from_bytes(hashlib.sha256(MESSAGE).digest())
 
-    def array(number):
+    def array(number: int) -> str:
         return "{" + ", ".join(map(hex, number.to_bytes(32))) + "}"
 
     return (
@@ -37,9 +37,9 @@ def signed_header():
     )
 
 
-def main(folder):
-    def run(*command, **options):
-        subprocess.run(command, cwd=folder, check=True, **options)
+def main(folder: Path) -> None:
+    def run(*command: str | Path, stdout: int | None = None) -> None:
+        subprocess.run(command, cwd=folder, check=True, stdout=stdout)
 
     export("compact:ecdsa=true", "P-256", folder, bus="wishbone")
     (folder / "signed.h").write_text(signed_header())

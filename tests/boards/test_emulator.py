@@ -51,7 +51,7 @@ def test_a_loadable_board_takes_another_curve(port):
 def test_a_mismatch_says_what_the_board_holds(port, monkeypatch):
     with pytest.raises(UsageError, match=f"holds {DESIGN} on toy-16, not compact on toy-16"):
         open_core("compact", CURVE, port)
-    with pytest.raises(UsageError, match="P-256|secp256r1"):
+    with pytest.raises(UsageError, match=r"on toy-16, not .* on secp256r1"):
         open_core(DESIGN, "P-256", port)
     monkeypatch.setattr(frames, "fingerprint", lambda core: 0)
     with pytest.raises(UsageError, match="another version"):

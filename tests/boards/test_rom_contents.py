@@ -17,7 +17,9 @@ USERS_SCRIPT = "synth_ice40 -top top -json mapped.json"
 
 
 @pytest.mark.parametrize(
-    ("family", "script"), [("ecp5", OUR_SCRIPT), ("ice40", USERS_SCRIPT)], ids=["bare, ours", "padded, a user's"]
+    ("family", "script"),
+    [("ecp5", OUR_SCRIPT), ("ice40", USERS_SCRIPT)],
+    ids=["bare, ours", "padded, a user's"],
 )
 def test_every_one_of_a_rom_reaches_the_ram_blocks(family, script, tmp_path):
     generator, m, ports, ones = random.Random(1), Module(), [], 0

@@ -4,9 +4,9 @@ from dataclasses import asdict, fields
 
 from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import data, wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from amaranth_ecc.cores.read_only import read_only
 from amaranth_ecc.interfaces import Family
 from amaranth_ecc.microcode.prime.isa import Instruction, Microcode
 
@@ -55,10 +55,11 @@ class Rom(wiring.Component):
         for style, low, high in (("block", 0, cut), ("logic", cut, self._layout.size)):
             if low < high:
                 contents = [word >> low & (1 << high - low) - 1 for word in words]
-                memory = Memory(shape=high - low, depth=depth, init=contents, attrs={"rom_style": style})
+                contents += [0] * (depth - len(contents))
+                memory = read_only(self._family, high - low, contents, style=style)
                 m.submodules[style] = memory
                 port = memory.read_port()
                 m.d.comb += [port.addr.eq(self.address), port.en.eq(self.fetch)]
-                parts.append(port.data)
+                parts.append(port.data[: high - low])
         m.d.comb += self.instruction.eq(Cat(parts))
         return m
