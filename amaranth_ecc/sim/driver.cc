@@ -9,6 +9,13 @@
 #ifdef WAVEFORM
 #include <cstdio>
 #include <cxxrtl/cxxrtl_vcd.h>
+#else
+// All that is needed of the C++ library, which is then not linked.
+void std::__libcpp_verbose_abort(const char *, ...) noexcept { abort(); }
+void *operator new(size_t bytes) { return malloc(bytes + 1) ?: (abort(), nullptr); }
+void *operator new[](size_t bytes) { return operator new(bytes); }
+void operator delete(void *address, size_t) noexcept { free(address); }
+void operator delete[](void *address) noexcept { free(address); }
 #endif
 
 #ifdef __wasm__

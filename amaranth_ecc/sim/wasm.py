@@ -20,14 +20,8 @@ BUILD_SECONDS = 600
 BUILD_MEMORY_BYTES = 4 << 30
 RUN_SECONDS = 900  # From the start of a simulation, for all its calls together.
 RUN_MEMORY_BYTES = 256 << 20
-_FLAGS = [
-    "-target",
-    "wasm32-wasi",
-    "-mexec-model=reactor",
-    "-Wl,-z,stack-size=8388608",
-    "-o",
-    "simulator.wasm",
-]
+_TARGET = ["-target", "wasm32-wasi"]
+_FLAGS = ["-mexec-model=reactor", "-Wl,-z,stack-size=8388608", "-o", "simulator.wasm"]
 
 
 class WasmMachine:
@@ -38,7 +32,7 @@ class WasmMachine:
             log.info("Compiling the simulator to WebAssembly")
             limits: Any = {"seconds": BUILD_SECONDS, "memory_bytes": BUILD_MEMORY_BYTES}
             write_source(circuit, folder, **limits)
-            compile_source(folder, _FLAGS, **limits)
+            compile_source(folder, _TARGET, _FLAGS, **limits)
 
         entry = cached_folder("wasm", digest(build_key(circuit), _FLAGS), build)
         config = wasmtime.Config()
