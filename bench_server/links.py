@@ -14,7 +14,7 @@ class Links:
 
     static = False
 
-    def __call__(self, path: str, **query: Argument) -> str:
+    def __call__(self, path: str, /, **query: Argument) -> str:
         given = {key: value for key, value in query.items() if value is not None}
         return f"{path}?{encoded}" if (encoded := urlencode(given, doseq=True)) else path
 
@@ -27,7 +27,7 @@ class StaticLinks(Links):
     def __init__(self) -> None:
         self.files: dict[str, str] = {}
 
-    def __call__(self, path: str, **query: Argument) -> str:
+    def __call__(self, path: str, /, **query: Argument) -> str:
         url = super().__call__(path, **query)
         if path.startswith("/static/"):
             name = PurePosixPath(path).name

@@ -23,7 +23,7 @@ from amaranth_ecc.bench.reproduce import DEVICES as PAPER_DEVICES
 from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.store import Query
 from amaranth_ecc.errors import unknown
-from amaranth_ecc.model.catalogue import CURVES
+from amaranth_ecc.model.catalogue import find_curve
 from amaranth_ecc.toolchain.devices import DEVICES, find_device
 
 router = APIRouter(include_in_schema=False)
@@ -42,6 +42,11 @@ def _whole(visit: Visit, query: Query, sort: str, reverse: bool = False) -> Tabl
     return table_of(visit.store.page(query, sort=sort, reverse=reverse, limit=sys.maxsize))
 
 
+def _known_curve(name: str, boards: list[leaderboards.Leaderboard]) -> str:
+    """A user's own curve is known only by its results."""
+    return name if any(board.curve == name for board in boards) else find_curve(name).name
+
+
 @router.get("/")
 @router.get("/leaderboard")
 def leaderboard(
@@ -55,13 +60,11 @@ def leaderboard(
 ) -> Response:
     store, link = visit.store, visit.link
     boards = leaderboards.leaderboards(store)
-    curve, device = recorded_curve(curve), find_device(device).name
+    curve, device = _known_curve(curve, boards), find_device(device).name
     if kind is None and (near := leaderboards.nearest(boards, "processor", curve, device)):
         kind, curve, device = near.kind, near.curve, near.device
     kind = kind or "processor"
     here = Query(kind=kind, curve=curve, device=device)
-    if curve not in CURVES and all(board.curve != curve for board in boards):
-        raise unknown("curve", curve, CURVES)
 
     synthesis_only = DEVICES[device].synthesis_only
     sort = "luts" if synthesis_only and sort == DEFAULT_METRIC else find_metric(sort).name
@@ -210,12 +213,10 @@ def _ratio_table(records: list[Record], ratios: dict[str, list[comparison.Ratio 
 
 @router.get("/choose")
 def choose(visit: ThisVisit, board: str = "ulx3s-85f", curve: str = USUAL_CURVE) -> Response:
-    devices, curve = chooser.board_devices(), recorded_curve(curve)
+    devices, boards = chooser.board_devices(), leaderboards.leaderboards(visit.store)
     if (board := board.strip().lower()) not in devices:
         raise unknown("board", board, devices)
-    curves = {b.curve for b in leaderboards.leaderboards(visit.store) if b.kind == "processor"}
-    if curve not in curves | CURVES.keys():
-        raise unknown("curve", curve, CURVES)
+    curve, curves = _known_curve(curve, boards), {b.curve for b in boards if b.kind == "processor"}
     choice = chooser.choose(visit.store, devices[board], curve)
     return visit.page(
         "choose.html",

@@ -64,7 +64,7 @@ class Visit:
     def link(self) -> Links:
         return self.request.app.state.links
 
-    def again(self, **changes: Argument) -> str:
+    def again(self, /, **changes: Argument) -> str:
         """The link to this very view, with some arguments changed."""
         query = self.request.query_params
         kept = {key: values if len(values := query.getlist(key)) > 1 else values[0] for key in query}

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,7 +14,7 @@ from amaranth_ecc.toolchain.netlist import primitive_models
 from amaranth_ecc.toolchain.yosys import ToolError, run_yosys, tool_version
 
 Language = Literal["v", "sv", "il"]
-FlatModule = Mapping[str, Any]  # As Yosys's `write_json` gives it.
+FlatModule = Mapping[str, Any]  # As Yosys's `write_json` gives it, and its "name".
 MODULE_NAME = r"[A-Za-z_][A-Za-z0-9_]{0,199}"
 
 # For a stranger's design only.
@@ -35,8 +35,11 @@ class Source:
 
     def flattened(self, parameters: Mapping[str, int] | None = None) -> FlatModule:
         """The top module, with these values for its parameters."""
+        if parameters and not self.top:  # Yosys sets them only on a top that it is given by name.
+            return replace(self, top=self.flattened()["name"]).flattened(parameters)
         script = self._script(parameters or {})
-        key = digest(tool_version("yosys", pinned=True), script, *primitive_models().values(), self.content)
+        texts = (self.content, *primitive_models().values())
+        key = digest(tool_version("yosys", pinned=True), Path(__file__).read_bytes(), script, *texts)
         return json.loads(cached_value("foreign", key, lambda: self._read(script)))
 
     def _script(self, parameters: Mapping[str, int]) -> str:
@@ -78,7 +81,7 @@ class Source:
             if self.untrusted and result.stat().st_size > MOST_JSON_BYTES:
                 raise DesignError(f"The netlist is larger than the limit of {MOST_JSON_BYTES >> 20} MiB")
             modules = json.loads(result.read_bytes().decode(errors="replace"))["modules"]
-        tops = [module for module in modules.values() if "top" in module["attributes"]]
+        tops = [{**module, "name": name} for name, module in modules.items() if "top" in module["attributes"]]
         if not tops:
             raise DesignError("The file has no module with anything in it")
         return json.dumps(tops[0])

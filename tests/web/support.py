@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from itertools import product
+from pathlib import Path
 from random import Random
 
 import uvicorn
@@ -15,6 +16,9 @@ from amaranth_ecc.bench.record import PathStep, Record
 from amaranth_ecc.model.catalogue import CURVES
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+TOKEN = "a-token-for-tests"
+HOSTILE = "=<img src=x onerror=alert(1)></script>&_$'"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 DESIGNS = {
     "processor": ["compact", "fast", "tiny", "javeed2023"],
     "multiplier": ["booth4", "moore", "interleaved", "montgomery", "montgomery-lut", "montgomery-dsp"],
