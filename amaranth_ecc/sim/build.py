@@ -11,7 +11,7 @@ from typing import Protocol
 
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.toolchain.cache import cached_folder, digest
-from amaranth_ecc.toolchain.netlist import TOP, Circuit, primitive_models
+from amaranth_ecc.toolchain.netlist import FOLD_CONSTANTS, TOP, Circuit, primitive_models
 from amaranth_ecc.toolchain.yosys import package_folder, run_program, run_yosys, tool_version
 
 log = logging.getLogger(__name__)
@@ -85,13 +85,16 @@ def write_source(
     flat = circuit.cells <= MOST_FLAT_CELLS
     (folder / "circuit.il").write_text(circuit.rtlil, encoding="utf-8")
     (folder / "models.v").write_text(_models(circuit), encoding="utf-8")
-    script = ["read_rtlil circuit.il", "read_verilog -sv models.v", f"hierarchy -check -top {TOP}", "proc"]
+    script = [
+        "read_rtlil circuit.il",
+        "read_verilog -sv models.v",
+        f"hierarchy -check -top {TOP}",
+        "proc -noopt",
+    ]
     script += ["setundef -zero -init", *(["flatten -noscopeinfo"] if flat else [])]
     if not waveform:
         # A wire with several drivers can look like feedback, which costs more evaluations a cycle.
-        # An AND with a constant mask is left whole: as bit-by-bit wiring it takes minutes to compile.
-        script += ["opt_expr -keepdc t:$and %n", "opt_merge", "opt_clean -purge"]
-        script += ["splitnets -driver", "opt_clean -purge"]
+        script += [FOLD_CONSTANTS, "opt_merge", "opt_clean -purge", "splitnets -driver", "opt_clean -purge"]
     if circuit.untrusted:
         script += ["rename -hide", "rename -enumerate"]  # The compiler sees none of a stranger's names.
     script += [

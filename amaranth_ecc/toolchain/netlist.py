@@ -30,6 +30,8 @@ from amaranth_ecc.toolchain.yosys import ToolError, run_yosys, tool_version
 log = logging.getLogger(__name__)
 
 TOP = "unit"  # The name of every netlist's top module.
+# Yosys would turn a wide AND with a mask into bit-by-bit wiring, which takes minutes to compile for simulation.
+FOLD_CONSTANTS = "opt_expr -keepdc t:$and r:Y_WIDTH>32 %i %n"
 _PACKAGE = Path(amaranth_ecc.__file__).parent
 _GATEWARE = ("model", "microcode", "field", "cores")
 _GATEWARE_FILES = ("interfaces.py", "protocol.py", "catalog.py", "toolchain/facts.py", "toolchain/netlist.py")
@@ -206,7 +208,7 @@ def read_circuit(
             (folder / "primitives.v").write_text("\n".join(primitive_models().values()), encoding="utf-8")
             script.append("read_verilog -sv -lib primitives.v")
         script += [f"hierarchy -check -top {top}", *([f"rename {top} {TOP}"] if top != TOP else [])]
-        script += ["proc -norom", "setundef -zero -init", "opt_clean", "check -assert"]
+        script += ["proc -norom -noopt", FOLD_CONSTANTS, "setundef -zero -init", "opt_clean", "check -assert"]
         script += [
             "design -push-copy",
             "delete =A:blackbox",

@@ -48,12 +48,11 @@ class Datapath(Elaboratable):
         terms = [term for choices in settings.values() for setting in choices for term in setting]
         taps = [Tap(term.source, term.squarings) for term in terms if term.source not in self._stored]
         taps += [Tap(tap.source.rpartition(":")[2]) for tap in taps]
-        taps += [Tap(name) for code in codes for name in code.program.results]
+        taps += [Tap(sink.name) for sink in settings if sink.kind == "register"]
         self.taps = {
             tap: Signal(1 if ":" in tap.source else width, name=_name(tap), reset_less=True)
             for tap in dict.fromkeys(taps)
         }
-        self.registers = {sink.name for sink in settings if sink.kind == "register"}
         names = [
             *SCALAR_FLAGS,
             "invalid",
@@ -92,7 +91,7 @@ class Datapath(Elaboratable):
                 m.d.sync += self.flags[sink.name].eq(self.flags[sink.name] | active & value)
                 with m.If(self.sequencer.select.valid):
                     m.d.sync += self.flags[sink.name].eq(0)
-            elif sink.kind == "register" and Tap(sink.name) in self.taps:
+            elif sink.kind == "register":
                 if any(term.source in self._stored for setting in settings for term in setting):
                     self._add_memory(m, sink)
                     continue

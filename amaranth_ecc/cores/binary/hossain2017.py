@@ -49,7 +49,8 @@ ADD_AFFINE = Formula(
     """,
 )
 
-_INFINITY = "X = Y = one; Z = 0; next_bit()"
+_INFINITY = "X = Y = one; Z = 0;"
+# A new bit is there a cycle after it is asked for: for the next step, or for the addition after a doubling.
 _STEP = "X = next_X; Y = next_Y; Z = next_Z; next_bit()"
 _DOUBLING = "X = double_X; Y = double_Y; Z = double_Z;"
 # An unchecked scalar can exceed n, and the double can then be P itself. The paper keeps 2P for that case.
@@ -69,7 +70,8 @@ class Hossain2017(ProgrammedCore):
         check_curve(curve)
         self._combined = combined
         bits = curve.field.bits
-        loop = [block(_INFINITY), block(_STEP if combined else _DOUBLING + _STEP, bits)]
+        start, step = (_INFINITY + "next_bit()", _STEP) if combined else (_INFINITY, _DOUBLING + _STEP)
+        loop = [block(start), block(step, bits)]
         if as_published:
             program = Program([block(_TWICE_P), *loop], ("X", "Y", "Z"), constants(curve))
         else:

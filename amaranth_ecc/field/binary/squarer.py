@@ -1,6 +1,6 @@
 """Squaring in GF(2^m), which is linear."""
 
-from amaranth import Const, Module, Signal, Value
+from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -21,16 +21,13 @@ class Squarer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        bits, width = self.field.bits, 2 * self.field.bits - 1
+        bits, spread = self.field.bits, self.a
         # Coefficient i moves up by i, one binary digit of i at a time. That is only wiring once it is
-        # synthesized, and simulates far quicker than a concatenation of single bits.
-        spread, places = self.a, list(range(bits))
+        # synthesized, and the simulator takes minutes to compile a concatenation of single bits.
         for distance in reversed([1 << digit for digit in range((bits - 1).bit_length())]):
-            moving = sum(1 << place for i, place in enumerate(places) if i & distance)
-            staying = sum(1 << place for place in places) ^ moving
-            moved = (spread & Const(moving, width)).shift_left(distance)[:width]
-            spread = named(m, "spread", spread & Const(staying, width) | moved)
-            places = [place + (i & distance) for i, place in enumerate(places)]
+            mask = sum(1 << i + (i & -2 * distance) for i in range(bits) if i & distance)
+            moving = named(m, "moving", spread & mask)
+            spread = named(m, "spread", (spread ^ moving | moving.shift_left(distance))[: 2 * bits - 1])
         m.d.comb += self.square.eq(reduce(m, self.field, spread))
         return m
 
