@@ -2,6 +2,7 @@
 
 from amaranth_ecc.cores.prime.core import PrimeCore
 from amaranth_ecc.field.prime.montgomery_lut import MontgomeryLut
+from amaranth_ecc.field.prime.systolic_divider import SystolicDivider
 from amaranth_ecc.interfaces import Family, Modulus, Multiplier, Recipe
 from amaranth_ecc.model.curves import MontgomeryCurve, PrimeCurve
 
@@ -17,6 +18,7 @@ class Compact(PrimeCore):
         multiplier: Recipe[Multiplier] = Recipe(MontgomeryLut),
         multipliers: int = 1,
         word: int = 32,
+        divider: bool = False,
         lanes: int = 1,
         modulus: Modulus = "fixed",
         ecdsa: bool = False,
@@ -28,6 +30,7 @@ class Compact(PrimeCore):
             multiplier=multiplier,
             multipliers=multipliers,
             word=word,
+            divider=SystolicDivider if divider else None,
             lanes=lanes,
             modulus=modulus,
             order_multiplier=order_multiplier if ecdsa else None,

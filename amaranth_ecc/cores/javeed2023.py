@@ -1,6 +1,8 @@
 """The core of Javeed, El-Moursy and Gregg, "EC-Crypto", IEEE Access, 2023."""
 
 from amaranth_ecc.cores.prime.core import PrimeCore
+from amaranth_ecc.field.prime.addsub import AddSub
+from amaranth_ecc.field.prime.divider import Divider
 from amaranth_ecc.field.prime.interleaved_booth4 import InterleavedBooth4
 from amaranth_ecc.interfaces import Family, Recipe
 from amaranth_ecc.microcode.prime.formulas import CO_Z_LADDER
@@ -23,6 +25,7 @@ class Javeed2023(PrimeCore):
             word=0,
             modulus="loadable",
             ladder=CO_Z_LADDER,
-            modular_units=True,
+            adder=AddSub,
+            divider=Divider,
             as_published=as_published,
         )

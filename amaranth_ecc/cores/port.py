@@ -95,22 +95,16 @@ class Port(wiring.Component):
     def _receive(self, m: Module, tickets: SyncFIFO) -> None:
         ticket = Signal(_TICKET, reset_less=True)
         walk = self._walk(m, "request", ticket.operation, lambda layout: layout.operands, padded=True)
-        gathered = Signal(self._span * WORD_BITS, reset_less=True)
-        receiving, room = Signal(), ~self.operands.valid | self.operands.ready
+        receiving, room = Signal(), self._gather(m, walk)
         header = Signal(OPERATION_BITS + 1, attrs=PUBLIC)
         m.d.comb += [
             header.eq(Cat(ticket.operation, ticket.supported)),
             self.job.payload.eq(header),
-            self.operands.payload.eq(gathered),
             tickets.w_data.eq(ticket),
             walk.step.eq(receiving & room & (self.i.valid | ~walk.on_wire)),
             self.i.ready.eq(receiving & room & walk.on_wire),
         ]
-        with m.If(self.operands.ready):
-            m.d.sync += self.operands.valid.eq(0)
         with m.If(walk.step):
-            m.d.sync += gathered.eq(Cat(gathered[WORD_BITS:], Mux(walk.on_wire, self.i.payload, 0)))
-            m.d.sync += self.operands.valid.eq(walk.ends_limb)
             spare = by_operation(self._formats, ticket.operation, _spare_bits)
             with m.If(walk.top_word & (self.i.payload & spare).any()):
                 m.d.sync += ticket.out_of_range.eq(1)
@@ -144,6 +138,28 @@ class Port(wiring.Component):
                 m.d.comb += tickets.w_en.eq(1)
                 with m.If(tickets.w_rdy):
                     m.next = "header"
+
+    def _gather(self, m: Module, walk: "_Walk") -> Value:
+        """Collect the words of each limb, and give whether there is room for another word."""
+        word, shift, complete = Mux(walk.on_wire, self.i.payload, 0), walk.step, walk.ends_limb
+        room = ~self.operands.valid | self.operands.ready
+        if self._span > 1:
+            # The enable of a wide register comes from a flip-flop, or the handshake would set the clock.
+            late = (
+                Signal(WORD_BITS, reset_less=True, name="word"),
+                Signal(name="shift"),
+                Signal(name="complete"),
+            )
+            m.d.sync += [late[0].eq(word), late[1].eq(shift), late[2].eq(shift & complete)]
+            word, shift, complete = late
+            room &= ~complete
+        gathered = Signal(self._span * WORD_BITS, reset_less=True)
+        m.d.comb += self.operands.payload.eq(gathered)
+        with m.If(self.operands.ready):
+            m.d.sync += self.operands.valid.eq(0)
+        with m.If(shift):
+            m.d.sync += [gathered.eq(Cat(gathered[WORD_BITS:], word)), self.operands.valid.eq(complete)]
+        return room
 
     def _send(self, m: Module, tickets: SyncFIFO) -> None:
         ticket = Signal(_TICKET, reset_less=True)

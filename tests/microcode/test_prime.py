@@ -130,7 +130,6 @@ def test_division_by_chain_and_by_ladder(curve):
         program.reply(ring.leave(divide(ring, *map(ring.enter, program.receive(2)))))
     target.assemble()
     assert target.run(7, 12345).results == [7 * pow(12345, -1, target.p) % target.p]
-    assert target.run(7, 0).results == [0]
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
-# amaranth: UnusedElaboratable=no
 """A prime-field core: its programs, compiled for its units, behind a port."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Any
 
 from amaranth import Module
@@ -13,15 +13,14 @@ from amaranth_ecc.cores.prime.engine import Engine
 from amaranth_ecc.cores.prime.lanes import Lanes
 from amaranth_ecc.cores.prime.settings import Settings
 from amaranth_ecc.errors import UsageError
-from amaranth_ecc.field.prime.addsub import AddSub
-from amaranth_ecc.field.prime.divider import Divider
+from amaranth_ecc.field.prime.unit import PrimeUnit
 from amaranth_ecc.interfaces import Family, Modulus, Multiplier, Processor, Recipe
 from amaranth_ecc.microcode.prime.assembler import assemble, constants_of, counts_of
 from amaranth_ecc.microcode.prime.formulas import LINE_LADDER, PointLadder
 from amaranth_ecc.microcode.prime.isa import Action, Machine, Microcode, Parameter, Unit
 from amaranth_ecc.microcode.prime.operations import FIELD_MODULUS, GROUP_ORDER, Weierstrass, record_x25519
 from amaranth_ecc.microcode.prime.program import Program
-from amaranth_ecc.microcode.prime.ring import Arithmetic
+from amaranth_ecc.microcode.prime.ring import Arithmetic, Quotients
 from amaranth_ecc.model.curves import Curve, MontgomeryCurve, PrimeCurve
 from amaranth_ecc.model.fields import PrimeField
 from amaranth_ecc.protocol import WORD_BITS, Format, Operation
@@ -35,8 +34,8 @@ class PrimeCore(Processor):
     """The processor of which ``tiny``, ``compact``, ``fast`` and ``javeed2023`` are configurations.
 
     ``word`` is how many bits of a number move in a cycle: a multiple of 32 keeps the registers in block
-    RAM, and 0 moves whole numbers, from LUT RAM. An ``order_multiplier`` brings ECDSA. With
-    ``modular_units``, sums go to a modular adder and quotients to a divider. ``lanes`` copies of
+    RAM, and 0 moves whole numbers, from LUT RAM. An ``order_multiplier`` brings ECDSA. Sums go
+    to the modular ``adder`` and quotients to the ``divider``, if there is one. ``lanes`` copies of
     everything but the port take jobs in turn.
     """
 
@@ -52,7 +51,8 @@ class PrimeCore(Processor):
         order_multiplier: Recipe[Multiplier] | None = None,
         lanes: int = 1,
         ladder: PointLadder = LINE_LADDER,
-        modular_units: bool = False,
+        adder: type[PrimeUnit] | None = None,
+        divider: type[PrimeUnit] | None = None,
         as_published: bool = False,
     ) -> None:
         _check(curve, multipliers, word, lanes, modulus, ecdsa=order_multiplier is not None)
@@ -63,14 +63,18 @@ class PrimeCore(Processor):
         self._parts: list[tuple[str, Parameter, Callable[[], Any]]] = []
         self._program = program = Program()
 
-        field = self._equip("multiplier", multiplier, multipliers, FIELD_MODULUS, curve, modular_units)
+        self.multiplier = self._equip("multiplier", multiplier, FIELD_MODULUS, curve, multipliers)
+        field, order = self._arithmetic("multiplier", self.multiplier, FIELD_MODULUS, curve, divider), None
+        if adder:
+            self._equip("adder", Recipe(adder), FIELD_MODULUS, curve)
+            field = replace(field, adder="adder")
+        if order_multiplier:
+            self.order_multiplier = self._equip("order_multiplier", order_multiplier, GROUP_ORDER, curve)
+            order = self._arithmetic("order_multiplier", self.order_multiplier, GROUP_ORDER, curve, divider)
         if isinstance(curve, MontgomeryCurve):
             formats = record_x25519(program, field)
             self._bits = formats[Operation.X25519].bits
         else:
-            order = order_multiplier and self._equip(
-                "order_multiplier", order_multiplier, 1, GROUP_ORDER, curve
-            )
             formats = Weierstrass(
                 program, field, order, ladder, self._bits, validate=not as_published
             ).formats
@@ -82,40 +86,39 @@ class PrimeCore(Processor):
             formats[Operation.LOAD_CURVE] = self._record_loading()
         super().__init__(curve, formats, as_published=as_published)
 
-    def _equip(
+    def _equip(self, kind: str, recipe: Recipe[Any], prime: Parameter, curve: Curve, count: int = 1) -> Any:
+        """Add units of one kind, and give one more that says what they declare."""
+        field = PrimeField(prime.of(curve, 0))
+        build = partial(recipe.build, field, family=self._family, headroom=_HEADROOM, modulus=self._modulus)
+        sample = build()
+        if sample.loadable != (self._modulus == "loadable"):
+            raise UsageError(
+                f"A core with modulus={self._modulus} needs a {kind} that is {self._modulus} too"
+            )
+        self._parts += [(kind, prime, build)] * count
+        return sample
+
+    def _arithmetic(
         self,
         kind: str,
-        recipe: Recipe[Multiplier],
-        count: int,
+        multiplier: Multiplier,
         prime: Parameter,
         curve: Curve,
-        extras: bool = False,
+        divider: type[PrimeUnit] | None,
     ) -> Arithmetic:
-        """Add the units for one modulus."""
-        field = PrimeField(prime.of(curve, 0))
-        modulus: Modulus = self._modulus
-
-        def build() -> Multiplier:
-            return recipe.build(field, family=self._family, headroom=_HEADROOM, modulus=modulus)
-
-        sample = build()
-        setattr(self, kind, sample)  # The catalog reads the parameters that it chose from here.
-        if sample.loadable != (modulus == "loadable"):
-            raise UsageError(f"A core with modulus={modulus} needs a {kind} whose modulus is {modulus} too")
-        self._parts += [(kind, prime, build)] * count
-        if extras:
-            self._parts.append(("adder", prime, lambda: AddSub(field, modulus=modulus)))
-            self._parts.append(("divider", prime, lambda: Divider(field, modulus=modulus)))
+        modulus, quotients = multiplier.field.modulus, None
+        if divider:
+            unit = self._equip(f"divider_{prime.name}", Recipe(divider), prime, curve)
+            quotients = Quotients(f"divider_{prime.name}", unit.scale, *unit.result_range)
         return Arithmetic(
             prime,
-            field.bits,
+            multiplier.field.bits,
             kind,
-            sample.scale,
-            operand_bound=sample.operand_bound // field.modulus,
-            result_bound=-(-sample.result_bound // field.modulus),
-            adder="adder" if extras else None,
-            divider="divider" if extras else None,
-            known_modulus=field.modulus if modulus == "fixed" else None,
+            multiplier.scale,
+            operand_bound=multiplier.operand_bound // modulus,
+            result_bound=-(-multiplier.result_bound // modulus),
+            divider=quotients,
+            known_modulus=modulus if self._modulus == "fixed" else None,
         )
 
     def _build_units(self) -> list[Any]:

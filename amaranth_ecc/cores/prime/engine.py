@@ -134,7 +134,11 @@ class Engine(wiring.Component):
             m.d.comb += unit.i.valid.eq(stretched(m, f"{name}_limbs", start, timing.limbs or 1))
             if "subtract" in unit.i.payload.shape().members:
                 m.d.comb += unit.i.payload.subtract.eq(unit_function[0])
-            result = Value.cast(unit.o.payload)
+            (member,) = unit.o.payload.shape().members
+            result = Signal(
+                machine.limb_bits if timing.limbs else machine.register_bits, name=f"{name}_result"
+            )
+            m.d.comb += result.eq(unit.o.payload[member])  # This extends a sign.
             results.append(
                 Mux(unit.o.valid, result, 0) if 0 < (timing.limbs or 0) < machine.limbs else result
             )

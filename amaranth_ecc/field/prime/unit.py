@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from amaranth import Const, Signal, Value
+from amaranth import Const, Shape, Signal, Value
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -24,6 +24,8 @@ class PrimeUnit(wiring.Component):
     i: stream.Interface
     o: stream.Interface
     configuration: Signal
+    scale = 1  # The result is divided by this,
+    result_range = (0, 1)  # and lies from one up to below the other of these multiples of p.
 
     def __init__(
         self,
@@ -32,6 +34,7 @@ class PrimeUnit(wiring.Component):
         *,
         operands: dict[str, int],
         result: str,
+        result_shape: Shape | None = None,
         latency: int,
         interval: int,
     ) -> None:
@@ -41,7 +44,7 @@ class PrimeUnit(wiring.Component):
         self.loadable = configuration_bits(field, modulus) > 0
         members = {
             "i": In(stream.Signature(data.StructLayout(operands))),
-            "o": Out(stream.Signature(data.StructLayout({result: field.bits}))),
+            "o": Out(stream.Signature(data.StructLayout({result: result_shape or field.bits}))),
         }
         if self.loadable:
             members["configuration"] = In(field.bits)

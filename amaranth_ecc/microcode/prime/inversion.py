@@ -16,11 +16,10 @@ _POWERS = Ladder(
 
 
 def divide(ring: Ring, numerator: Element, denominator: Element) -> Element:
-    """The quotient, or 0 for a denominator of 0."""
+    """The quotient, which means nothing if the denominator is 0."""
     arithmetic = ring.arithmetic
     if arithmetic.divider:
-        operands = ring.canonical(numerator), ring.canonical(denominator)
-        return ring.enter(ring.program.compute(arithmetic.divider, *operands))
+        return ring.quotient(arithmetic.divider, numerator, denominator)
     links = _chain(arithmetic.known_modulus - 2) if arithmetic.known_modulus else None
     if links is None or len(links) > _LONGEST_CHAIN:
         return numerator * _invert_by_ladder(ring, denominator)

@@ -160,7 +160,9 @@ def record_x25519(program: Program, field: Arithmetic) -> Formats:
         u = ring.operand(ring.enter(program.subtract_if_no_less(raw_u, bit_255), below=2))
         # The ladder settles on x + z and x − z.
         plus, minus, *_ = X_ONLY_LADDER.climb(ring, (u, ring.one, ring.one, ring.zero), scalar, 255, u, a24)
-        result = program.settled(ring.leave(divide(ring, plus + minus, plus - minus)))
+        x, z = plus + minus, plus - minus
+        ring.require_nonzero(z)
+        result = program.settled(ring.leave(divide(ring, x, z)))
         program.require_less(program.zero, result)
         program.reply(result)
     return {Operation.X25519: Format(2, 1, 256)}

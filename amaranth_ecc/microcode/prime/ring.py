@@ -10,6 +10,16 @@ from amaranth_ecc.model.curves import Curve
 
 
 @dataclass(frozen=True)
+class Quotients:
+    """A kind of unit that gives a/b/``scale``, from ``low`` up to below ``high`` moduli."""
+
+    kind: str
+    scale: int
+    low: int
+    high: int
+
+
+@dataclass(frozen=True)
 class Arithmetic:
     """The units that work modulo one prime, named by their kinds.
 
@@ -23,7 +33,7 @@ class Arithmetic:
     operand_bound: int
     result_bound: int
     adder: str | None = None  # Adds and subtracts reduced operands. Without it, the ALU does, lazily.
-    divider: str | None = None
+    divider: Quotients | None = None
     known_modulus: int | None = None  # For a fixed curve.
 
 
@@ -91,7 +101,7 @@ class Ring:
 
     def constant(self, name: str, of: Callable[[Curve], int]) -> Element:
         modulus, scale = self.arithmetic.modulus, self.arithmetic.scale
-        name = name if scale == 1 else f"{name}·R mod {modulus.name}"
+        name = name if (name, scale) == ("1", 1) else f"{name}·R mod {modulus.name}"
         value = self.program.constant(name, lambda curve, bits: of(curve) * scale % modulus.of(curve, bits))
         return self._element(value, 0, 1)
 
@@ -99,6 +109,16 @@ class Ring:
         """The residue of a plain number that is under ``below`` moduli."""
         scale, raw = self.arithmetic.scale, self._element(number, 0, below)
         return raw if scale == 1 else raw * self.constant("R", lambda curve: scale)
+
+    def quotient(self, divider: Quotients, x: Element, y: Element) -> Element:
+        raw = self.program.compute(divider.kind, self.canonical(x), self.canonical(y))
+        quotient, factor = (
+            self._element(raw, divider.low, divider.high),
+            self.arithmetic.scale * divider.scale,
+        )
+        return (
+            quotient if factor == 1 else quotient * self.constant("R·divider's scale", lambda curve: factor)
+        )
 
     def leave(self, x: Element) -> Operand:
         """The plain number below the modulus."""
