@@ -22,6 +22,7 @@ EXPORTS = {
     "emulate": "deploy.emulator",
     "export": "deploy.export",
     "benchmark": "bench.runner",
+    "reproduce": "bench.reproduce",
     "list_results": "bench.listing",
 }
 

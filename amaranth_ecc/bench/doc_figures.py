@@ -14,8 +14,10 @@ from amaranth_ecc.bench import report
 from amaranth_ecc.bench.files import write_atomically
 from amaranth_ecc.bench.listing import shipped_records
 from amaranth_ecc.bench.metrics import DEFAULT_METRIC, find_metric, format_figure
+from amaranth_ecc.bench.paper_tables import as_markdown
 from amaranth_ecc.bench.pareto import pareto_ids
 from amaranth_ecc.bench.record import Record
+from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.tables import Cell, cell_text, to_markdown
 from amaranth_ecc.errors import UsageError, unknown
 from amaranth_ecc.model.catalogue import ALIASES, find_curve
@@ -94,10 +96,16 @@ def _ratio(query: FigureQuery) -> str:
     return format_figure(above / below if above and below else None)
 
 
+def _paper(query: FigureQuery) -> str:
+    name = " ".join(query.words)
+    return f"\n\n{as_markdown(name, reproduce(name, query.records))}\n"
+
+
 GENERATORS: dict[str, Callable[[FigureQuery], str]] = {
     "results": _results,
     "figure": _figure,
     "ratio": _ratio,
+    "paper": _paper,
 }
 
 

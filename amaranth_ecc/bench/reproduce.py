@@ -1,5 +1,6 @@
 """A paper's table beside our records of the same designs."""
 
+import re
 import shlex
 from collections.abc import Iterable
 
@@ -50,6 +51,16 @@ class Comparison(BaseModel):
         command = ["amaranth-ecc", "bench", self.design, "--curve", self.curve, *devices]
         return shlex.join(command) if devices else None
 
+    @property
+    def verdict(self) -> str:
+        """Our cycles against the paper's, in words."""
+        if self.cycles is None:
+            return "no cycles counted"
+        count = f"{self.cycles:,} cycle{'s' * (self.cycles != 1)}"
+        if self.cycle_deviation_percent is None:
+            return f"{count}; the paper has no count to compare"
+        return f"{count} against the paper's {self.paper_cycles:,} ({self.cycle_deviation_percent:+.1f}%)"
+
 
 def reproduce(paper: str, records: Iterable[Record] | None = None) -> list[Comparison]:
     """Each of a paper's own designs beside ``records``, by default the shipped ones and the user's.
@@ -71,10 +82,16 @@ def reproduce(paper: str, records: Iterable[Record] | None = None) -> list[Compa
         measured = [latest[key] for device in DEVICES if (key := (design, curve, device)) in latest]
         comparison = Comparison(design=design, curve=curve, published=published, measured=measured)
         if any(record.status in ("does_not_fit", "timeout") for record in measured):
-            routed = [
-                r for r in latest.values() if (r.design, r.device) == (design, DEVICES[0]) and r.fmax_mhz
-            ]
-            smaller = [record for record in routed if record.bits < measured[0].bits]
-            comparison.smaller = max(smaller, key=lambda record: record.bits, default=None)
+            comparison.smaller = _largest_routed(design, measured[0].bits, latest.values())
         comparisons.append(comparison)
     return comparisons
+
+
+def _largest_routed(design: str, bits: int, records: Iterable[Record]) -> Record | None:
+    smaller = [
+        record
+        for record in records
+        if record.device == DEVICES[0] and record.fmax_mhz and record.bits < bits
+        if re.sub(r",partner=[^,]*", "", record.design) == design  # A small field brings another partner.
+    ]
+    return max(smaller, key=lambda record: record.bits, default=None)

@@ -18,6 +18,7 @@ COMMANDS = {
     "verify": "designs:verify",
     "bench": "measuring:bench",
     "results": "measuring:results",
+    "reproduce": "reproduce:reproduce",
     "regenerate": "measuring:regenerate",
     "audit": "audit:audit",
     "build": "deploy:build",
