@@ -1,5 +1,7 @@
 """The serial bridge: a core behind checksummed frames, with a power-up test."""
 
+from collections.abc import Mapping
+
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
@@ -43,15 +45,18 @@ class Bridge(wiring.Component):
     def __init__(self, core: Processor, *, design: str, family: Family) -> None:
         self._core = core
         self._family: Family = family
-        self._announcement = to_symbols(
-            Announcement(design, core.curve.name, family, frames.fingerprint(core)).words()
-        )
-        self._script = [
-            {"symbol": symbol, "send": send}
-            for answer in power_up_test(core)
-            for send, words in ((1, answer.request), (0, answer.reply))
-            for symbol in to_symbols(words)
-        ]
+        announcement = Announcement(design, core.curve.name, family, frames.fingerprint(core))
+        self._rows = _rows(announcement.words(), send=False)
+        self._announced = len(self._rows)
+        for answer in power_up_test(core):
+            self._rows += _rows(answer.request, send=True) + _rows(answer.reply, send=False)
+        self._longest = WORD_SYMBOLS * max(max(f.request_words, f.reply_words) for f in core.formats.values())
+
+        self._at = {phase: Signal(name=f"at_{phase}", init=phase == "test") for phase in _PHASES}
+        self._address = Signal(range(max(len(self._rows), self._longest)), init=self._announced)
+        self._operation = Signal(SYMBOL_BITS, reset_less=True)
+        self._byte = Signal(8, reset_less=True)  # The one that moves next, in or out.
+        self._move = Signal()
         byte_stream = stream.Signature(8)
         flags = {name: Out(1) for name in ("passed", "failed", "listening")}
         super().__init__({"i": In(byte_stream), "o": Out(byte_stream), **flags})
@@ -61,38 +66,26 @@ class Bridge(wiring.Component):
         m.submodules.core = core = self._core
         m.submodules.crc = crc = frames.CHECKSUM.create()
         m.submodules.words = words = _Words(core)
-        at = {name: Signal(name=f"at_{name}", init=name == "test") for name in _PHASES}
+        at, address, move, byte = self._at, self._address, self._move, self._byte
+        symbol = byte[:SYMBOL_BITS]
+        entry, buffered = self._memories(m)
 
-        def during(*names: str) -> Signal:
-            return _registered(m, "_or_".join(names), Cat(at[name] for name in names).any())
-
-        entries = [{"symbol": symbol, "send": 0} for symbol in self._announcement] + self._script
-        longest = WORD_SYMBOLS * max(max(f.request_words, f.reply_words) for f in core.formats.values())
-        address = Signal(range(max(len(entries), longest)), init=len(self._announcement))
-        operation = Signal(SYMBOL_BITS, reset_less=True)
-        move = Signal()  # One symbol moves.
-
-        rows = [_ENTRY.const(entry).as_bits() for entry in entries]
-        m.submodules.rom = rom = read_only(self._family, _ENTRY.size, rows, style="block")
-        rom_port = rom.read_port()
-        entry = _ENTRY(_registered(m, "entry", rom_port.data[: _ENTRY.size]))
-        m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=longest, init=[])
-        buffer_in, buffer_out = buffer.write_port(), buffer.read_port()
-        buffered = _registered(m, "buffered", buffer_out.data)
-        m.d.comb += [port.addr.eq(address) for port in (rom_port, buffer_in, buffer_out)]
-
-        receiving, listening = (
-            during("header", "operands", "check"),
-            during("idle", "header", "operands", "check"),
-        )
-        marker = _registered(m, "marker", self.i.payload[SYMBOL_BITS])
-        sending = during("start", "echo", "results", "announce", "cycles", "seal", "end")
+        m.d.comb += self.listening.eq(self._during(m, "idle", "header", "operands", "check"))
+        sending = self._during(m, "start", "echo", "results", "announce", "cycles", "seal", "end")
         feeding = _registered(m, "feeding", at["feed"] | at["test"] & entry.send)
         draining = _registered(m, "draining", at["results"] | at["test"] & ~entry.send)
+        self._pace(
+            m,
+            (~self.listening | self.i.valid)
+            & (~sending | ~self.o.valid)
+            & (~feeding | ~core.i.valid)
+            & (~draining | core.o.valid),
+        )
+
         first = _registered(m, "first", address == 0)
         in_tag = _registered(m, "in_tag", address.matches(*range(1, WORD_SYMBOLS)))
         sources = [
-            (receiving, self.i.payload[:SYMBOL_BITS]),
+            (self.listening, self.i.payload[:SYMBOL_BITS]),
             (at["echo"] | at["feed"] & ~in_tag, buffered),
             (at["test"] | at["announce"], entry.symbol),
             (at["announce"] & first & self.failed, Const(Status.INVALID, SYMBOL_BITS)),
@@ -101,30 +94,14 @@ class Bridge(wiring.Component):
             (at["start"], Const(frames.START, 8)),
             (at["end"], Const(frames.END, 8)),
         ]
-        byte = _registered(m, "byte", _one_of(sources))
-        symbol = byte[:SYMBOL_BITS]
+        m.d.sync += byte.eq(_one_of(sources))
 
-        possible = _registered(
-            m,
-            "possible",
-            (~listening | self.i.valid)
-            & (~sending | ~self.o.valid)
-            & (~feeding | ~core.i.valid)
-            & (~draining | core.o.valid),
-        )
-        waited = Signal(_SETTLING)  # Fills with ones.
-        m.d.sync += waited.eq(Mux(possible & ~move, Cat(1, waited), 0))
-        m.d.sync += move.eq(waited[-1] & ~move)
-
+        marker = _registered(m, "marker", self.listening & self.i.payload[SYMBOL_BITS])
         m.d.comb += [
-            self.listening.eq(listening),
-            self.i.ready.eq(move | ~listening),
+            self.i.ready.eq(move | ~self.listening),
             crc.data.eq(symbol),
-            crc.start.eq(move & (marker & listening | at["start"])),
-            crc.valid.eq(move & ~(marker & listening | at["start"] | at["feed"])),
-            # Feeding the core wipes the request.
-            buffer_in.data.eq(Mux(at["feed"], 0, symbol)),
-            buffer_in.en.eq(move & during("header", "operands", "feed")),
+            crc.start.eq(move & (marker | at["start"])),
+            crc.valid.eq(move & ~(marker | at["start"] | at["feed"])),
             words.incoming.eq(symbol),
             words.feed.eq(move & feeding),
             words.drain.eq(move & draining),
@@ -139,54 +116,79 @@ class Bridge(wiring.Component):
         with m.If(move & sending):
             m.d.sync += [self.o.valid.eq(1), self.o.payload.eq(byte)]
         with m.If(at["header"] & first):
-            m.d.sync += operation.eq(symbol)
+            m.d.sync += self._operation.eq(symbol)
 
-        requests = {code: layout.request_words for code, layout in core.formats.items()}
-        replies = {code: layout.reply_words for code, layout in core.formats.items()}
-        request_end = _registered(m, "request_end", _last_symbol(operation, requests))
-        reply_end = _registered(m, "reply_end", _last_symbol(operation, replies))
+        wrong = _registered(m, "wrong", at["test"] & draining & (words.outgoing != entry.symbol))
+        m.d.sync += self.failed.eq(self.failed | move & wrong)
+        m.d.sync += self.passed.eq(~at["test"] & ~self.failed)
+        damaged = _registered(m, "damaged", at["check"] & (symbol != crc.crc[:SYMBOL_BITS]))
+        self._steer(m, dropped=_registered(m, "dropped", marker | at["idle"] | damaged))
+        return m
+
+    def _during(self, m: Module, *phases: str) -> Signal:
+        return _registered(m, "_or_".join(phases), Cat(self._at[phase] for phase in phases).any())
+
+    def _memories(self, m: Module) -> tuple[data.View, Signal]:
+        """What the ROM and the buffer hold at the address. The buffer is wiped as the core is fed."""
+        m.submodules.rom = rom = read_only(self._family, _ENTRY.size, self._rows, style="block")
+        m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=self._longest, init=[])
+        rom_port, write, read = rom.read_port(), buffer.write_port(), buffer.read_port()
+        m.d.comb += [port.addr.eq(self._address) for port in (rom_port, write, read)]
+        m.d.comb += write.data.eq(Mux(self._at["feed"], 0, self._byte))
+        m.d.comb += write.en.eq(self._move & self._during(m, "header", "operands", "feed"))
+        return _ENTRY(_registered(m, "entry", rom_port.data[: _ENTRY.size])), _registered(
+            m, "buffered", read.data
+        )
+
+    def _pace(self, m: Module, possible: Value) -> None:
+        waited = Signal(_SETTLING)  # Fills with ones.
+        m.d.sync += waited.eq(Mux(_registered(m, "possible", possible) & ~self._move, Cat(1, waited), 0))
+        m.d.sync += self._move.eq(waited[-1] & ~self._move)
+
+    def _steer(self, m: Module, *, dropped: Value) -> None:
+        """Count each phase's symbols, and go on to the next phase after the last."""
+        at, address, operation, formats = self._at, self._address, self._operation, self._core.formats
+        request_end = _last_symbol(
+            operation, {code: layout.request_words for code, layout in formats.items()}
+        )
+        reply_end = _last_symbol(operation, {code: layout.reply_words for code, layout in formats.items()})
+        request_end = _registered(m, "request_end", request_end)
         ends = [
-            (at["test"], Const(len(entries) - 1)),
-            (at["announce"], Const(len(self._announcement) - 1)),
-            (during("header", "check", "echo", "cycles", "seal"), Const(WORD_SYMBOLS - 1)),
+            (at["test"], Const(len(self._rows) - 1)),
+            (at["announce"], Const(self._announced - 1)),
+            (self._during(m, "header", "check", "echo", "cycles", "seal"), Const(WORD_SYMBOLS - 1)),
             (at["operands"] | at["feed"], request_end),
-            (at["results"], reply_end),
+            (at["results"], _registered(m, "reply_end", reply_end)),
         ]
         last = _registered(m, "last", address == _registered(m, "end", _one_of(ends)))
         bare = _registered(m, "bare", request_end == WORD_SYMBOLS - 1)
         describe = _registered(m, "describe", operation == DESCRIBE)
         refused = _registered(m, "refused", ~describe & (self.failed | (operation > max(Operation))))
-        damaged = _registered(m, "damaged", at["check"] & (symbol != crc.crc[:SYMBOL_BITS]))
-        wrong = _registered(m, "wrong", at["test"] & draining & (words.outgoing != entry.symbol))
-        restart = _registered(m, "restart", listening & (self.i.payload == frames.START))
-        dropped = _registered(m, "dropped", listening & (marker | at["idle"]) | damaged)
+        restart = _registered(m, "restart", self.i.payload == frames.START)
+        following = {
+            "idle": at["test"] | at["end"] | at["check"] & refused,
+            "operands": at["header"] & ~bare,
+            "check": at["header"] & bare | at["operands"],
+            "start": at["check"] & ~refused,
+            "echo": at["start"],
+            "feed": at["echo"] & ~describe,
+            "results": at["feed"],
+            "announce": at["echo"] & describe,
+            "cycles": at["results"] | at["announce"],
+            "seal": at["cycles"],
+            "end": at["seal"],
+        }
 
-        with m.If(move):
+        def enter(phases: Mapping[str, Value]) -> None:
+            m.d.sync += [flag.eq(phases.get(phase, 0)) for phase, flag in at.items()]
+
+        with m.If(self._move):
             # The operands follow their header in the buffer.
-            rewind = dropped | last & ~(at["header"] & ~bare)
-            m.d.sync += address.eq(Mux(rewind, 0, address + 1))
-            with m.If(wrong):
-                m.d.sync += self.failed.eq(1)
+            m.d.sync += address.eq(Mux(dropped | last & ~following["operands"], 0, address + 1))
             with m.If(dropped):
-                m.d.sync += [flag.eq(0) for flag in at.values()]
-                m.d.sync += [at["header"].eq(restart), at["idle"].eq(~restart)]
+                enter({"header": restart, "idle": ~restart})
             with m.Elif(last):
-                following = {
-                    "idle": at["test"] | at["end"] | at["check"] & refused,
-                    "operands": at["header"] & ~bare,
-                    "check": at["header"] & bare | at["operands"],
-                    "start": at["check"] & ~refused,
-                    "echo": at["start"],
-                    "feed": at["echo"] & ~describe,
-                    "results": at["feed"],
-                    "announce": at["echo"] & describe,
-                    "cycles": at["results"] | at["announce"],
-                    "seal": at["cycles"],
-                    "end": at["seal"],
-                }
-                m.d.sync += [flag.eq(following.get(name, 0)) for name, flag in at.items()]
-        m.d.sync += self.passed.eq(~at["test"] & ~self.failed)
-        return m
+                enter(following)
 
 
 class _Words(wiring.Component):
@@ -236,6 +238,10 @@ class _Words(wiring.Component):
         symbols = [(place[n], word[SYMBOL_BITS * n :][:SYMBOL_BITS]) for n in range(WORD_SYMBOLS)]
         m.d.sync += self.outgoing.eq(_one_of(symbols))
         return m
+
+
+def _rows(words: list[int], *, send: bool) -> list[int]:
+    return [_ENTRY.const({"symbol": symbol, "send": send}).as_bits() for symbol in to_symbols(words)]
 
 
 def _registered(m: Module, name: str, value: Value) -> Signal:

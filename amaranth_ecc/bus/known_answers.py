@@ -9,6 +9,8 @@ from amaranth_ecc.model import ecdsa
 from amaranth_ecc.model.x25519 import x25519
 from amaranth_ecc.protocol import Format, Operation, Status
 
+PATIENCE = 200_000_000  # Cycles: well above the slowest core's slowest operation.
+
 
 @dataclass(frozen=True)
 class KnownAnswer:

@@ -44,6 +44,7 @@ STATUS = Register(
     {
         "WRITABLE": "`REQUEST` can take a word",
         "READABLE": "`REPLY` holds a word",
+        "BUSY": "A request has begun, and none of its reply has been read",
         "DONE": "A reply has come, and none of it has been read",
         "FAULT": "A word was lost: `REQUEST` or `REPLY` was used too early, or a write was not 32 bits wide",
     },

@@ -59,7 +59,7 @@ class WishbonePeripheral(wiring.Component):
                 m.d.sync += wb.dat_r.eq(_flags(CONTROL, IRQ_ENABLE=irq_enable, RESET=0))
             with m.Case(STATUS.address):
                 m.d.sync += wb.dat_r.eq(
-                    _flags(STATUS, WRITABLE=~i.valid, READABLE=o.valid, DONE=done, FAULT=fault)
+                    _flags(STATUS, WRITABLE=~i.valid, READABLE=o.valid, BUSY=asked, DONE=done, FAULT=fault)
                 )
             with m.Case(REPLY.address):
                 m.d.sync += [wb.dat_r.eq(Mux(o.valid, o.payload, 0)), o.ready.eq(o.valid)]

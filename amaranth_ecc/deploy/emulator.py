@@ -12,10 +12,11 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.bus.board_top import BoardTop
+from amaranth_ecc.bus.known_answers import PATIENCE
 from amaranth_ecc.bus.uart import MIN_DIVISOR, Uart
 from amaranth_ecc.catalog import Design
 from amaranth_ecc.deploy.subject import choose_core
-from amaranth_ecc.errors import UsageError
+from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.interfaces import Family
 from amaranth_ecc.model.curves import Curve
 from amaranth_ecc.sim.simulator import Simulator
@@ -28,7 +29,7 @@ _IDLE_SECONDS = 0.05
 class Emulator:
     """The board top, UART included, serving on the terminal ``port`` from a thread until it is closed."""
 
-    def __init__(self, design: str | Design, curve: str | Curve, *, family: Family = "ecp5") -> None:
+    def __init__(self, design: str | Design, curve: str | Curve, family: Family) -> None:
         if not hasattr(os, "openpty"):
             raise UsageError("An emulated board needs a pseudo-terminal, which this system lacks")
         import tty
@@ -37,8 +38,8 @@ class Emulator:
         top = BoardTop(design.build(curve, family), design=design.name, family=family)
         self._simulator = Simulator(elaborate(_Cable(top)))
         self._simulator.reset()
-        while not self._simulator.get("listening"):
-            self._simulator.tick(_SLICE)
+        if self._simulator.tick_until("listening", 1, PATIENCE) is None:
+            raise DesignError(f"{design.name} did not finish its power-up test in {PATIENCE:,} cycles")
         self._simulator.tick(_SLICE)
         self.passed = bool(self._simulator.get("passed"))
 
@@ -86,9 +87,9 @@ class Emulator:
                     os.write(self._board_end, bytes([simulator.get("answer")]))
 
 
-def emulate(design: str | Design, curve: str | Curve) -> Emulator:
+def emulate(design: str | Design, curve: str | Curve, *, family: Family = "ecp5") -> Emulator:
     """Start a simulated board. Give its ``port`` to `open_core` or to ``--port``."""
-    return Emulator(design, curve)
+    return Emulator(design, curve, family)
 
 
 class _Cable(wiring.Component):

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from amaranth_ecc.bus.known_answers import full_test
+from amaranth_ecc.bus.known_answers import PATIENCE, full_test
 from amaranth_ecc.bus.registers import ADDRESS_BITS, REGISTERS
 from amaranth_ecc.bus.wishbone import WishbonePeripheral
 from amaranth_ecc.catalog import Design, resolve
@@ -24,7 +24,6 @@ from amaranth_ecc.toolchain.netlist import TOP, Circuit, elaborate, netlist_of, 
 from amaranth_ecc.toolchain.yosys import run_yosys, tool_version
 
 BUSES = ("wishbone",)
-_PATIENCE = 200_000_000  # Cycles: well above the slowest core's slowest operation.
 # Yosys's Verilog is sound but not written for a linter, whose warnings stop Verilator.
 _WAIVERS = (
     "WIDTH",
@@ -116,7 +115,7 @@ def _companions(core: Processor, name: str, **facts: Any) -> dict[str, str]:
         "field_bytes": -(-core.curve.field.bits // 8),
         "scalar_bytes": -(-core.curve.n.bit_length() // 8),
         "address_bits": ADDRESS_BITS,
-        "patience": _PATIENCE,
+        "patience": PATIENCE,
         "version": version("amaranth-ecc"),
     }
     templates = {f"{name}_tb.v": "testbench.v", f"{name}.core": "fusesoc.core"}

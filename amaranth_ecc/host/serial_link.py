@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import cycle
 from time import monotonic
 
@@ -48,7 +49,8 @@ class SerialTransport:
         header, deadline = self._header(DESCRIBE), monotonic() + GREETING_SECONDS
         rates = cycle(BAUD_RATES)
         while monotonic() < deadline:
-            self._line.baudrate = next(rates)
+            with suppress(ValueError, OSError):  # Not every port has the higher rate.
+                self._line.baudrate = next(rates)
             if reply := self._attempt([header], deadline):
                 return Announcement.from_words(reply[:-1])
         raise DesignError(f"No board answers on {self._port}; is it programmed, and is that its UART?")
@@ -71,7 +73,6 @@ class SerialTransport:
         """Send once, and listen until the line falls silent. A reply may have begun in an earlier attempt."""
         try:
             self._line.write(frames.encode(words))
-            self._line.flush()
             while monotonic() < deadline and (data := self._line.read(self._line.in_waiting or 1)):
                 *ended, self._received = (self._received + data).split(bytes([END]))
                 for frame in ended:

@@ -27,26 +27,8 @@ STAND_IN = f"{HERE / 'stand_in.py'}:StandIn"
 CURVE = find_curve("toy-p17")
 BOARDS = ["icebreaker", "hx8k-evn", "colorlight-5a-75b", "versa-ecp5", "ecpix5-85f"]
 BOARDS += [f"ulx3s-{size}f" for size in (12, 25, 45, 85)]
-OWN_BOARD = """
-from amaranth.build import Attrs, Pins, Resource, Subsignal
-from amaranth_boards.orangecrab_r0_2 import OrangeCrabR0_2_25FPlatform as OrangeCrab
-
-from amaranth_ecc.deploy.board import Board
-
-
-class Platform(OrangeCrab):
-    resources = [
-        *OrangeCrab.resources,
-        Resource(
-            "uart", 0,
-            Subsignal("rx", Pins("N17", dir="i")), Subsignal("tx", Pins("M18", dir="o")),
-            Attrs(IO_TYPE="LVCMOS33"),
-        ),
-    ]
-
-
-BOARDS = [Board("orangecrab", Platform, led=("rgb_led", 0, "g"))]
-"""
+MANUAL = (HERE.parents[1] / "docs/boards.md").read_text(encoding="utf-8")
+OWN_BOARD = re.search(r"```python\n(from amaranth.build.*?)```", MANUAL, re.S)[1]
 
 
 def run(*command, cwd):
@@ -87,6 +69,7 @@ def test_a_design_below_the_ice40_plls_floor_needs_the_divider():
 
 def test_boards_are_found_as_people_type_them():
     assert sorted(built_in_boards()) == sorted(BOARDS)
+    assert all(f"`{board}`" in MANUAL for board in BOARDS)
     assert find_board(" ULX3S_85F").name == "ulx3s-85f"
     with pytest.raises(UsageError, match="did you mean 'icebreaker'"):
         find_board("icebraker")

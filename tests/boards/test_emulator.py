@@ -24,7 +24,7 @@ STAND_IN = f"{Path(__file__).with_name('stand_in.py')}:StandIn"
 
 @pytest.fixture(scope="module")
 def port():
-    with emulate(DESIGN, CURVE) as board:
+    with emulate(DESIGN, CURVE, family="ice40") as board:
         assert board.passed
         yield board.port
 
@@ -51,7 +51,7 @@ def test_a_loadable_board_takes_another_curve(port):
 def test_a_mismatch_says_what_the_board_holds(port, monkeypatch):
     with pytest.raises(UsageError, match=f"holds {DESIGN} on toy-16, not compact on toy-16"):
         open_core("compact", CURVE, port)
-    with pytest.raises(UsageError, match=r"on toy-16, not .* on secp256r1"):
+    with pytest.raises(UsageError, match="secp256r1 is wider than toy-16"):
         open_core(DESIGN, "P-256", port)
     monkeypatch.setattr(frames, "fingerprint", lambda core: 0)
     with pytest.raises(UsageError, match="another version"):

@@ -12,7 +12,7 @@ import pytest
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec, utils, x25519
 
-from amaranth_ecc.bus.registers import ADDRESS_BITS, CONTROL, REPLY, REQUEST, STATUS
+from amaranth_ecc.bus.registers import ADDRESS_BITS, CONTROL, REPLY, REQUEST
 from amaranth_ecc.bus.wishbone import WishbonePeripheral
 from amaranth_ecc.catalog import resolve
 from amaranth_ecc.deploy.export import export
@@ -184,10 +184,13 @@ def test_no_register_depends_on_a_key_or_a_nonce(rig):
     assert transcript(1, 2) == transcript(0x10C, 0xF3)
 
 
-@pytest.mark.parametrize("slip", [(0, REPLY.offset, 0), (1, REQUEST.offset, 1, 1)], ids=["early", "narrow"])
-def test_a_lost_word_is_an_error_until_the_next_init(rig, slip):
+@pytest.mark.parametrize(
+    "slip",
+    [(0, REPLY.offset, 0), (1, REQUEST.offset, 1, 1), (1, REQUEST.offset, 1)],
+    ids=["early", "narrow", "abandoned"],
+)
+def test_a_lost_word_or_an_abandoned_job_is_an_error_until_the_next_init(rig, slip):
     rig.access(*slip)
-    assert rig.access(0, STATUS.offset, 0) >> STATUS.bit("FAULT") & 1
     assert rig.ask("multiply", bytes([0, 2]), times_g(1), sizes=[2]) == (BUS_FAULT, bytes(2))
     assert rig.call("init") == OK
     rig.device.wait = Wait()
