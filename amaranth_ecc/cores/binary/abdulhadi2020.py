@@ -34,7 +34,7 @@ class AbdulHadi2020(ProgrammedCore):
             raise UsageError(f"The τ-adic design needs a Koblitz curve, such as K-233, not {curve.name}")
         program = with_register_file(ladder_program(curve))
         self._unit = build_multiplier(multiplier, curve.field, family)
-        super().__init__(curve, program, self._unit, as_published=as_published)
+        super().__init__(curve, program, self._unit, family=family, as_published=as_published)
         self.variable_time = as_published
 
     def elaborate(self, platform: object) -> Module:

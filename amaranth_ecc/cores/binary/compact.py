@@ -8,18 +8,21 @@ from amaranth_ecc.microcode.binary.register_file import with_register_file
 from amaranth_ecc.microcode.binary.routines import ladder_program
 from amaranth_ecc.model.curves import BinaryCurve
 
-_DIGIT_SERIAL = Recipe(InterleavedMultiplier, {"digit": 12})
+_DIGIT_SERIAL = Recipe(InterleavedMultiplier)
+# Multiples of 6 fill the LUTs of the multiplier's tree. The iCE40's lets K-233 fit a UP5K.
+_DIGITS = {"ecp5": 18, "xc7": 18, "ice40": 6}
 
 
 class Gf2Compact(ProgrammedCore):
     """Our small kP on a binary curve: any multiplier, one accumulator and a register file.
 
     A bit takes six products, or five on a Koblitz curve. The additions and squarings run in their shadow
-    if the multiplier takes about 14 cycles or more.
+    if the multiplier takes about 11 cycles or more.
     """
 
     def __init__(
         self, curve: BinaryCurve, *, multiplier: Recipe[Multiplier] = _DIGIT_SERIAL, family: Family = "ecp5"
     ) -> None:
         program = with_register_file(ladder_program(curve))
-        super().__init__(curve, program, build_multiplier(multiplier, curve.field, family))
+        unit = build_multiplier(multiplier, curve.field, family, digit=_DIGITS[family])
+        super().__init__(curve, program, unit, family=family)

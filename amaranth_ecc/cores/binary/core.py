@@ -7,7 +7,7 @@ from amaranth_ecc.cores.binary.datapath import Datapath, Tap, derive
 from amaranth_ecc.cores.binary.slot import Slot, multiply_format
 from amaranth_ecc.cores.port import Port
 from amaranth_ecc.field.binary.unscaled import plain_product
-from amaranth_ecc.interfaces import Multiplier, Processor
+from amaranth_ecc.interfaces import Family, Multiplier, Processor
 from amaranth_ecc.microcode.binary.compiler import compile_program, product_of
 from amaranth_ecc.microcode.binary.program import Program
 from amaranth_ecc.microcode.binary.timing import Target
@@ -41,8 +41,10 @@ class ProgrammedCore(Processor):
         program: Program,
         multiplier: Multiplier | None,
         *,
+        family: Family,
         as_published: bool = False,
     ) -> None:
+        self._family: Family = family
         self.program = program
         self.multiplier = multiplier
         formats = {Operation.MULTIPLY: multiply_format(curve, len(program.results))}
@@ -52,7 +54,9 @@ class ProgrammedCore(Processor):
         m = Module()
         field, program, multiplier = self.curve.field, self.program, self.multiplier
         target = Target(multiplier.latency, multiplier.interval) if multiplier else Target(1, 1)
-        m.submodules.datapath = datapath = Datapath([compile_program(program, target)], field.bits)
+        m.submodules.datapath = datapath = Datapath(
+            [compile_program(program, target)], field.bits, self._family
+        )
         m.submodules.slot = slot = Slot(
             {Operation.MULTIPLY: self.curve},
             limbs=self.formats[Operation.MULTIPLY].words,

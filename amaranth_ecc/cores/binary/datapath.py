@@ -10,6 +10,7 @@ from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.field.binary.logic import pairs, total
 from amaranth_ecc.field.binary.squarer import square
 from amaranth_ecc.field.prime.modular import gate
+from amaranth_ecc.interfaces import Family
 from amaranth_ecc.microcode.binary.compiler import DONE, NEXT_BIT, Microcode, Sink
 from amaranth_ecc.microcode.binary.program import SCALAR_FLAGS, Sum
 from amaranth_ecc.model.fields import BinaryField
@@ -38,8 +39,8 @@ class Datapath(Elaboratable):
     that is not a register: the inputs, constants and products, and the squares and tests that `derive` makes.
     """
 
-    def __init__(self, codes: Sequence[Microcode], width: int) -> None:
-        self.sequencer = Sequencer(codes)
+    def __init__(self, codes: Sequence[Microcode], width: int, family: Family) -> None:
+        self.sequencer = Sequencer(codes, family)
         self._constants = {name for code in codes for name in code.program.constants}
         self._stored = sorted({name for code in codes for name in code.program.stored})
         self._width = width

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import count
+from typing import ClassVar
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.fifo import SyncFIFO
@@ -15,14 +16,15 @@ from amaranth_ecc.field.binary.karatsuba import default_levels, place_cuts
 from amaranth_ecc.field.binary.logic import reduce, total
 from amaranth_ecc.field.binary.polynomial import Karatsuba, join
 from amaranth_ecc.field.prime.modular import gate
-from amaranth_ecc.interfaces import Processor
+from amaranth_ecc.interfaces import Family, Processor
 from amaranth_ecc.microcode.binary.compiler import Microcode, Sink, compile_program, product_of
-from amaranth_ecc.microcode.binary.routines import ladder_program
+from amaranth_ecc.microcode.binary.routines import LOPEZ_DAHAB, ladder_program
 from amaranth_ecc.microcode.binary.timing import Target
 from amaranth_ecc.model.catalogue import find_curve
 from amaranth_ecc.model.curves import BinaryCurve
 from amaranth_ecc.protocol import Operation
 
+STAGES = 2  # Of the multiplier.
 _NIST_PAIRS = [("sect571k1", "sect283k1"), ("sect571r1", "sect283r1")]
 _PARTNERS = {one: other for pair in _NIST_PAIRS for one, other in (pair, pair[::-1])}
 _SHARED = 1  # The number by which a small program knows the middle multiplier.
@@ -36,12 +38,20 @@ class DualFieldCore(Processor):
     """
 
     curve: BinaryCurve
+    small_ladder: ClassVar[str]
 
     def __init__(
-        self, curve: BinaryCurve, partner: str | None, *, small_ladder: str, stages: int, as_published: bool
+        self,
+        curve: BinaryCurve,
+        *,
+        partner: str | None = None,
+        as_published: bool = False,
+        family: Family = "ecp5",
     ) -> None:
         if not (name := partner or _PARTNERS.get(curve.name)):
-            raise UsageError(f"{curve.name} has no usual partner; name one of about half or twice its width")
+            raise UsageError(
+                f"{curve.name} has no usual partner; give partner= a curve of about half or twice its width"
+            )
         other = find_curve(name)
         if not isinstance(other, BinaryCurve) or other.field.bits == curve.field.bits:
             raise UsageError(
@@ -53,24 +63,25 @@ class DualFieldCore(Processor):
             curves.items(), key=lambda item: item[1].field.bits
         )
         self._width = max(self._small.field.bits, (self._large.field.bits + 1) // 2)
-        self._stages = stages
+        self._family: Family = family
         self._programs = [
-            ladder_program(self._small, ladder=small_ladder, bare=as_published),
+            ladder_program(self._small, ladder=self.small_ladder, bare=as_published),
             ladder_program(self._large, bare=as_published),
         ]
         self._results = self._programs[0].results
         formats = {operation: multiply_format(each, len(self._results)) for operation, each in curves.items()}
         super().__init__(curve, formats, as_published=as_published)
+        self.z_powers = LOPEZ_DAHAB if as_published else None
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         small_program, large_program = self._programs
-        small_target = Target(self._stages, 1, forwarded_squarings=1)
+        small_target = Target(STAGES, 1, forwarded_squarings=1)
         codes = [
             compile_program(small_program, small_target),
-            compile_program(large_program, Target(self._stages, 1)),
+            compile_program(large_program, Target(STAGES, 1)),
         ]
-        lanes = [Datapath(codes, self._width) for _ in range(2)]
+        lanes = [Datapath(codes, self._width, self._family) for _ in range(2)]
         small = {self._small_operation: self._small}
         limbs = self.formats[self._large_operation].words
         slots = [
@@ -181,9 +192,9 @@ class DualFieldCore(Processor):
     def _multiply(self, m: Module, lanes: list[Datapath], large: Signal) -> None:
         width = self._width
         # The cuts are those of the whole multiplier, whose top level is out here.
-        first, *cuts, last, reduced = place_cuts(default_levels(width) + 1, self._stages)
+        first, *cuts, last, reduced = place_cuts(default_levels(width) + 1, STAGES)
         cuts[0], cuts[-1] = cuts[0] or first, cuts[-1] or last or reduced
-        assert sum(cuts) == self._stages
+        assert sum(cuts) == STAGES
         low, middle, high = units = [Karatsuba(width, cuts) for _ in range(3)]
         for name, unit in zip(("low", "middle", "high"), units, strict=True):
             m.submodules[name] = unit

@@ -19,4 +19,5 @@ class Gf2Fast(ProgrammedCore):
     def __init__(
         self, curve: BinaryCurve, *, multiplier: Recipe[Multiplier] = _THREE_STAGES, family: Family = "ecp5"
     ) -> None:
-        super().__init__(curve, ladder_program(curve), build_multiplier(multiplier, curve.field, family))
+        unit = build_multiplier(multiplier, curve.field, family)
+        super().__init__(curve, ladder_program(curve), unit, family=family)

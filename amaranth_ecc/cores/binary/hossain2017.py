@@ -11,7 +11,7 @@ from amaranth_ecc.field.binary.parallel import ParallelMultiplier, multiply
 from amaranth_ecc.field.binary.squarer import square
 from amaranth_ecc.field.binary.unscaled import build_multiplier
 from amaranth_ecc.field.prime.modular import named
-from amaranth_ecc.interfaces import Recipe
+from amaranth_ecc.interfaces import Family, Recipe
 from amaranth_ecc.microcode.binary.program import Program, block
 from amaranth_ecc.microcode.binary.routines import check_curve, constants, inversion, validation
 from amaranth_ecc.microcode.formula import Formula
@@ -66,7 +66,14 @@ class Hossain2017(ProgrammedCore):
     have one more multiplier; ``as_published`` leaves them out.
     """
 
-    def __init__(self, curve: BinaryCurve, *, combined: bool = True, as_published: bool = False) -> None:
+    def __init__(
+        self,
+        curve: BinaryCurve,
+        *,
+        combined: bool = True,
+        as_published: bool = False,
+        family: Family = "ecp5",
+    ) -> None:
         check_curve(curve)
         self._combined = combined
         bits = curve.field.bits
@@ -78,9 +85,9 @@ class Hossain2017(ProgrammedCore):
             ending = [block("A = D = Z * one; infinite |= zero(D)"), *inversion(bits), block(_AFFINE)]
             program = Program([*validation(curve), *loop, *ending], ("X", "Y"), constants(curve))
         multiplier = (
-            None if as_published else build_multiplier(Recipe(ParallelMultiplier), curve.field, "ecp5")
+            None if as_published else build_multiplier(Recipe(ParallelMultiplier), curve.field, family)
         )
-        super().__init__(curve, program, multiplier, as_published=as_published)
+        super().__init__(curve, program, multiplier, family=family, as_published=as_published)
         self.z_powers = _JACOBIAN if as_published else None
 
     def wires(self, m: Module, datapath: Datapath, slot: Slot) -> dict[str, Value]:

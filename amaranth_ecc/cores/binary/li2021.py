@@ -1,15 +1,12 @@
 """The Montgomery ladders of Li, Wang, Zhang, Luo and Ren (li2021), on a two-stage Karatsuba multiplier."""
 
 from amaranth_ecc.cores.binary.core import ProgrammedCore
-from amaranth_ecc.cores.binary.dual_field import DualFieldCore
+from amaranth_ecc.cores.binary.dual_field import STAGES, DualFieldCore
 from amaranth_ecc.field.binary.karatsuba import KaratsubaMultiplier
 from amaranth_ecc.field.binary.unscaled import build_multiplier
-from amaranth_ecc.interfaces import Recipe
-from amaranth_ecc.microcode.binary.routines import LADDER, TWO_MULTIPLIER_LADDER, ladder_program
+from amaranth_ecc.interfaces import Family, Recipe
+from amaranth_ecc.microcode.binary.routines import LADDER, LOPEZ_DAHAB, TWO_MULTIPLIER_LADDER, ladder_program
 from amaranth_ecc.model.curves import BinaryCurve
-
-_STAGES = 2
-_LOPEZ_DAHAB = (1, 2)
 
 
 class Li6cc(ProgrammedCore):
@@ -18,12 +15,11 @@ class Li6cc(ProgrammedCore):
     ``as_published`` leaves out validation and the final inversion.
     """
 
-    def __init__(self, curve: BinaryCurve, *, as_published: bool = False) -> None:
-        multiplier = build_multiplier(Recipe(KaratsubaMultiplier, {"stages": _STAGES}), curve.field, "ecp5")
-        super().__init__(
-            curve, ladder_program(curve, bare=as_published), multiplier, as_published=as_published
-        )
-        self.z_powers = _LOPEZ_DAHAB if as_published else None
+    def __init__(self, curve: BinaryCurve, *, as_published: bool = False, family: Family = "ecp5") -> None:
+        program = ladder_program(curve, bare=as_published)
+        multiplier = build_multiplier(Recipe(KaratsubaMultiplier, {"stages": STAGES}), curve.field, family)
+        super().__init__(curve, program, multiplier, family=family, as_published=as_published)
+        self.z_powers = LOPEZ_DAHAB if as_published else None
 
 
 class Li6cc6cc(DualFieldCore):
@@ -32,9 +28,7 @@ class Li6cc6cc(DualFieldCore):
     ``partner`` names the other curve. A 571- or 283-bit NIST curve brings its own.
     """
 
-    def __init__(self, curve: BinaryCurve, *, partner: str | None = None, as_published: bool = False) -> None:
-        super().__init__(curve, partner, small_ladder=LADDER, stages=_STAGES, as_published=as_published)
-        self.z_powers = _LOPEZ_DAHAB if as_published else None
+    small_ladder = LADDER
 
 
 class Li6cc4cc(DualFieldCore):
@@ -43,8 +37,4 @@ class Li6cc4cc(DualFieldCore):
     ``partner`` names the other curve. A 571- or 283-bit NIST curve brings its own.
     """
 
-    def __init__(self, curve: BinaryCurve, *, partner: str | None = None, as_published: bool = False) -> None:
-        super().__init__(
-            curve, partner, small_ladder=TWO_MULTIPLIER_LADDER, stages=_STAGES, as_published=as_published
-        )
-        self.z_powers = _LOPEZ_DAHAB if as_published else None
+    small_ladder = TWO_MULTIPLIER_LADDER

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from amaranth import Cat, Const, Elaboratable, Module, Signal, Value
 from amaranth.lib import data, stream
-from amaranth.lib.memory import Memory
 
+from amaranth_ecc.cores.read_only import read_only
+from amaranth_ecc.interfaces import Family
 from amaranth_ecc.microcode.binary.compiler import Loop, Microcode, Sink, Step
 from amaranth_ecc.microcode.binary.program import Sum
 
@@ -20,7 +21,8 @@ class Sequencer(Elaboratable):
     ahead, between ``select`` and ``start``, so a slow block RAM costs neither cycles nor much of the clock.
     """
 
-    def __init__(self, codes: Sequence[Microcode]) -> None:
+    def __init__(self, codes: Sequence[Microcode], family: Family) -> None:
+        self._family: Family = family
         self._steps = [_IDLE]
         self._entries: list[int] = []
         self._loops: list[tuple[range, int]] = []
@@ -38,7 +40,8 @@ class Sequencer(Elaboratable):
                     self.settings[sink].append(setting)
         self._durations = list(dict.fromkeys(step.cycles for step in self._steps))
         fields = {_field(sink): range(len(settings) + 1) for sink, settings in self.settings.items()}
-        self._upcoming = Signal(data.StructLayout({"duration": range(len(self._durations)), **fields}))
+        self._layout = data.StructLayout({"duration": range(len(self._durations)), **fields})
+        self._upcoming = Signal(self._layout, name="upcoming")
 
         self.select = stream.Signature(range(len(codes)), always_ready=True).create()
         self.start = stream.Signature(0).create()
@@ -49,14 +52,14 @@ class Sequencer(Elaboratable):
         field = self._upcoming[_field(sink)]
         return field != 0 if setting is None else field == 1 + self.settings[sink].index(setting)
 
-    def _encode(self, step: Step) -> dict[str, int]:
+    def _encode(self, step: Step) -> int:
         fields = {_field(sink): 1 + self.settings[sink].index(value) for sink, value in step.settings.items()}
-        return {"duration": self._durations.index(step.cycles), **fields}
+        return self._layout.const({"duration": self._durations.index(step.cycles), **fields}).as_bits()
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         words = [self._encode(step) for step in self._steps]
-        m.submodules.store = store = Memory(shape=self._upcoming.shape(), depth=len(words), init=words)
+        m.submodules.store = store = read_only(self._family, self._layout.size, words)
         fetch = store.read_port()
         primed = Signal()  # A reset does not clear the word that has been fetched.
         m.d.comb += [fetch.addr.eq(self._address(m)), fetch.en.eq(self.advance)]

@@ -10,24 +10,25 @@ from amaranth_ecc.model.fields import BinaryField
 
 
 class InterleavedMultiplier(Multiplier):
-    """Interleaved multiplier over GF(2^m), ⌈m/digit⌉ + 1 cycles (abdulhadi2020 has digit=1).
+    """Interleaved multiplier over GF(2^m), ⌈m/digit⌉ + 1 cycles (abdulhadi2020).
 
     For each digit of b from the top: z = (z mod f)·x^digit + a·(that digit). Reducing z on its way out of
-    the register keeps the reduction off the path through the rows.
+    the register keeps the reduction off the path through the rows. A digit is one bit, as in the
+    papers, unless a core offers another.
     """
 
     field: BinaryField
 
-    def __init__(self, field: BinaryField, *, digit: int = 1) -> None:
-        if digit < 1:
+    def __init__(self, field: BinaryField, *, digit: int | None = None) -> None:
+        if digit is not None and digit < 1:
             raise UsageError(f"A digit has at least 1 bit, not {digit}")
-        self._digit = min(digit, field.bits)
-        cycles = -(-field.bits // self._digit) + 1
+        self.digit = min(digit or 1, field.bits)
+        cycles = -(-field.bits // self.digit) + 1
         super().__init__(field, latency=cycles, interval=cycles)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        bits, digit, steps = self.field.bits, self._digit, self.latency - 1
+        bits, digit, steps = self.field.bits, self.digit, self.latency - 1
         m.submodules.sequencer = job = Sequencer(self.i, self.o, steps=steps)
         a = Signal(bits, reset_less=True)
         b = Signal(steps * digit, reset_less=True)

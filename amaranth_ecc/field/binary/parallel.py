@@ -4,7 +4,7 @@ from amaranth import Module, Value
 
 from amaranth_ecc.field.binary.karatsuba import pipeline
 from amaranth_ecc.field.binary.logic import reduce
-from amaranth_ecc.field.binary.polynomial import Schoolbook, stage
+from amaranth_ecc.field.binary.polynomial import schoolbook, stage
 from amaranth_ecc.interfaces import Multiplier
 from amaranth_ecc.model.fields import BinaryField
 
@@ -30,7 +30,4 @@ class ParallelMultiplier(Multiplier):
 
 def multiply(m: Module, field: BinaryField, a: Value, b: Value) -> Value:
     """a·b in the field, from a new combinational multiplier."""
-    array = Schoolbook(field.bits)
-    m.submodules += array
-    m.d.comb += [array.a.eq(a), array.b.eq(b)]
-    return reduce(m, field, array.product)
+    return reduce(m, field, schoolbook(m, a, b))

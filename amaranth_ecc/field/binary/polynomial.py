@@ -33,26 +33,31 @@ class Schoolbook(wiring.Component):
     b: Signal
     product: Signal
 
-    def __init__(self, bits: int) -> None:
-        super().__init__({"a": In(bits), "b": In(bits), "product": Out(2 * bits - 1)})
+    def __init__(self, a_bits: int, b_bits: int) -> None:
+        super().__init__({"a": In(a_bits), "b": In(b_bits), "product": Out(a_bits + b_bits - 1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        bits = len(self.a)
+        bits = max(len(self.a), len(self.b))
         if bits <= _TILE_BITS:
             m.d.comb += self.product.eq(total(rows(self.a, self.b)))
             return m
-        count = -(-bits // _TILE_BITS)
-        size = -(-bits // count)
-        diagonals: list[list[Value]] = [[] for _ in range(2 * count - 1)]
-        for i in range(count):
-            for j in range(count):
-                m.submodules[f"tile_{i}_{j}"] = tile = Schoolbook(size)
-                m.d.comb += [tile.a.eq(self.a[i * size :][:size]), tile.b.eq(self.b[j * size :][:size])]
-                diagonals[i + j].append(tile.product)
-        sums = (total(tiles).shift_left(place * size) for place, tiles in enumerate(diagonals))
-        m.d.comb += self.product.eq(total(sums))
+        size = -(-bits // -(-bits // _TILE_BITS))
+        diagonals: dict[int, list[Value]] = {}
+        for i in range(0, len(self.a), size):
+            for j in range(0, len(self.b), size):
+                tile = schoolbook(m, self.a[i : i + size], self.b[j : j + size])
+                diagonals.setdefault(i + j, []).append(tile)
+        m.d.comb += self.product.eq(total(total(tiles).shift_left(at) for at, tiles in diagonals.items()))
         return m
+
+
+def schoolbook(m: Module, a: Value, b: Value) -> Signal:
+    """The output of a new `Schoolbook` of ``a`` and ``b``."""
+    array = Schoolbook(len(a), len(b))
+    m.submodules += array
+    m.d.comb += [array.a.eq(a), array.b.eq(b)]
+    return array.product
 
 
 class Karatsuba(wiring.Component):
@@ -82,14 +87,12 @@ class Karatsuba(wiring.Component):
             for name, left, right in zip(
                 ("low", "middle", "high"), split(a, half), split(b, half), strict=True
             ):
-                m.submodules[name] = part = Karatsuba(half, inner)
+                m.submodules[name] = part = Karatsuba(len(left), inner)
                 m.d.comb += [part.a.eq(left), part.b.eq(right), part.advance.eq(self.advance)]
                 parts.append(part.product)
             product = join(parts, half)[: len(self.product)]
         else:
-            m.submodules.leaf = leaf = Schoolbook(len(a))
-            m.d.comb += [leaf.a.eq(a), leaf.b.eq(b)]
-            product = leaf.product
+            product = schoolbook(m, a, b)
         m.d.comb += self.product.eq(stage(m, "sum", product, self.advance if after else None))
         return m
 

@@ -8,9 +8,11 @@ from amaranth_ecc.interfaces import Family, Multiplier, Recipe
 from amaranth_ecc.model.fields import BinaryField
 
 
-def build_multiplier(recipe: Recipe[Multiplier], field: BinaryField, family: Family) -> Multiplier:
+def build_multiplier(
+    recipe: Recipe[Multiplier], field: BinaryField, family: Family, **offers: int
+) -> Multiplier:
     """A multiplier that `plain_product` can use."""
-    multiplier = recipe.build(field, family=family)
+    multiplier = recipe.build(field, family=family, **offers)
     multiplier._MustUse__silence = True  # pyright: ignore[reportAttributeAccessIssue]  # As its owner may be.
     if multiplier.limb_bits or multiplier.loadable:
         raise UsageError(f"{recipe.design.__name__} must take whole operands and have a fixed modulus here")

@@ -11,6 +11,8 @@ from amaranth_ecc.errors import UsageError
 from amaranth_ecc.microcode.binary.program import Block, Program, block
 from amaranth_ecc.model.curves import BinaryCurve
 
+LOPEZ_DAHAB = (1, 2)  # The powers of Z in a bare program's result.
+
 # The ladder keeps its latest sum as (Xa : Za²) and its latest double as (Xd⁴ : Zd²). Storing those roots puts
 # every squarer after a register, and none between a product and the next. Which of the two is doubled next
 # depends on whether the scalar's bit changed; the addition treats them alike, so nothing is ever swapped.
