@@ -1,6 +1,7 @@
 """The serial bridge: a core behind checksummed frames, with a power-up test."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, memory, stream, wiring
@@ -63,8 +64,10 @@ class Bridge(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.core = core = self._core
-        m.submodules.crc = crc = frames.CHECKSUM.create()
+        core: Any = self._core
+        m.submodules.core = core
+        crc: Any = frames.CHECKSUM.create()
+        m.submodules.crc = crc
         m.submodules.words = words = _Words(core)
         at, address, move, byte = self._at, self._address, self._move, self._byte
         symbol = byte[:SYMBOL_BITS]
@@ -128,7 +131,7 @@ class Bridge(wiring.Component):
     def _during(self, m: Module, *phases: str) -> Signal:
         return _registered(m, "_or_".join(phases), Cat(self._at[phase] for phase in phases).any())
 
-    def _memories(self, m: Module) -> tuple[data.View, Signal]:
+    def _memories(self, m: Module) -> tuple[Any, Signal]:
         """What the ROM and the buffer hold at the address. The buffer is wiped as the core is fed."""
         m.submodules.rom = rom = read_only(self._family, _ENTRY.size, self._rows, style="block")
         m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=self._longest, init=[])
@@ -244,13 +247,13 @@ def _rows(words: list[int], *, send: bool) -> list[int]:
     return [_ENTRY.const({"symbol": symbol, "send": send}).as_bits() for symbol in to_symbols(words)]
 
 
-def _registered(m: Module, name: str, value: Value) -> Signal:
+def _registered(m: Module, name: str, value: Any) -> Signal:
     register = Signal(len(value), name=name, reset_less=True)
     m.d.sync += register.eq(value)
     return register
 
 
-def _one_of(choices: list[tuple[Value, Value]]) -> Value:
+def _one_of(choices: Sequence[tuple[Value, Any]]) -> Value:
     """The OR of the values whose conditions hold."""
     chosen: Value = Const(0, 1)
     for condition, value in choices:

@@ -1,5 +1,7 @@
 """A core as a Wishbone peripheral."""
 
+from typing import Any
+
 from amaranth import Cat, Module, Mux, ResetInserter, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
@@ -31,7 +33,7 @@ class WishbonePeripheral(wiring.Component):
     straight into the core, and no register shows them.
     """
 
-    wb: wiring.PureInterface
+    wb: Any
     irq: Signal
 
     def __init__(self, core: Processor) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 from operator import and_, or_
+from typing import Any
 
 from amaranth.lib.memory import Memory
 
@@ -11,7 +12,7 @@ from amaranth_ecc.interfaces import Family
 _BLOCK_BITS, _BLOCK_ROWS = 4096, 256
 
 
-def read_only(family: Family, width: int, words: Sequence[int], *, style: str = "auto") -> Memory:
+def read_only(family: Family, width: int, words: Sequence[int], *, style: str = "auto") -> "Memory[Any, Any]":
     """A memory of ``words``, whose rows may be wider than ``width``. ``style`` is Yosys's ``rom_style``.
 
     Yosys 0.71 loses bits of an iCE40 RAM block that a ROM fills only in part. Our own flow guards against

@@ -11,14 +11,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from amaranth import ClockDomain, Elaboratable, Module
-from amaranth.build import ResourceError
 from amaranth.build.run import LocalBuildProducts
 from amaranth.lib import io
 
 from amaranth_ecc.bus.board_top import BoardTop
 from amaranth_ecc.catalog import Design
 from amaranth_ecc.deploy import fitting
-from amaranth_ecc.deploy.board import Board, find_board
+from amaranth_ecc.deploy.board import Board, Pins, find_board
 from amaranth_ecc.deploy.clocks import SLOWDOWN, Clock, ClockGenerator, fastest_clock
 from amaranth_ecc.deploy.retune import SettableDivisor, retune
 from amaranth_ecc.deploy.subject import choose_core
@@ -119,39 +118,34 @@ class _Outcome(NamedTuple):
 class _Chip(Elaboratable):
     """The board top with its clock and pads."""
 
-    def __init__(self, top: BoardTop, board: Board, clock: Clock) -> None:
-        self._top, self._board, self._clock = top, board, clock
+    def __init__(self, top: BoardTop, board: Board, pins: Pins, clock: Clock) -> None:
+        self._top, self._board, self._pins, self._clock = top, board, pins, clock
 
     def elaborate(self, platform: Any) -> Module:
         m, board = Module(), self._board
-        m.domains.sync = sync = ClockDomain()
-        m.submodules.clocks = ClockGenerator(sync, board.family, self._clock, pad=board.pll_pad)
+        m.domains.sync = ClockDomain()
+        m.submodules.clocks = ClockGenerator(board.family, self._clock, pad=board.pll_pad)
         m.submodules.bit_time = divisor = SettableDivisor(board.family)
         m.submodules.board = top = self._top
-        uart = platform.request(*board.uart, dir="-")
-        m.submodules.rx = rx = io.Buffer("i", uart.rx)
-        m.submodules.tx = tx = io.Buffer("o", uart.tx)
-        m.d.comb += [top.divisor.eq(divisor.value), top.rx.eq(rx.i), tx.o.eq(top.tx)]
-        if board.led is not None:
-            pin = platform.request(*board.led[:2], dir="-")
-            m.submodules.led = led = io.Buffer("o", getattr(pin, board.led[2]) if len(board.led) > 2 else pin)
+        m.submodules.rx = rx = io.Buffer(io.Direction.Input, self._pins.rx)
+        m.submodules.tx = tx = io.Buffer(io.Direction.Output, self._pins.tx)
+        if self._pins.led is not None:
+            m.submodules.led = led = io.Buffer(io.Direction.Output, self._pins.led)
             m.d.comb += led.o.eq(top.led)
+        m.d.comb += [top.divisor.eq(divisor.value), top.rx.eq(rx.i), tx.o.eq(top.tx)]
         return m
 
 
 def _cached_build(design: Design, curve: Curve, board: Board, *, divided: bool) -> tuple[Path, _Outcome]:
     """The cache entry with the bitstream, which has none if no clock of this kind is slow enough."""
     platform = board.platform()
-    oscillator = platform.default_clk_frequency
+    pins, oscillator = board.pins(platform), platform.default_clk_frequency
     guess = fastest_clock(board.family, oscillator, _FIRST_GUESS_HERTZ[board.family], divided=divided)
     if guess is None:
         raise UsageError(f"The PLL of {board.name} cannot run from its {oscillator / 1e6:g} MHz clock")
     core = design.build(curve, board.family)
     top = BoardTop(core, design=design.name, family=board.family, shared_led=board.led is None)
-    try:
-        plan = platform.prepare(_Chip(top, board, guess), _TOP, emit_src=False)
-    except ResourceError as error:
-        raise UsageError(f"Board {board.name}: {error}") from None
+    plan = platform.prepare(_Chip(top, board, pins, guess), _TOP, emit_src=False)
     _, nextpnr, packer = json.loads(plan.files[f"build_{_TOP}.json"])["commands"][:3]
 
     def run(folder: Path) -> None:

@@ -2,8 +2,11 @@
 
 import pkgutil
 from dataclasses import dataclass
+from functools import reduce
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
+
+from amaranth.build.res import ResourceError
 
 from amaranth_ecc import boards
 from amaranth_ecc.bus.frames import BAUD_RATES
@@ -12,8 +15,20 @@ from amaranth_ecc.errors import UsageError, unknown
 from amaranth_ecc.interfaces import Family
 from amaranth_ecc.toolchain.devices import DEVICES, Device
 
-_DEVICES = {"UP5K": "ice40-up5k", "HX8K": "ice40-hx8k", "-12F": "ecp5-25f"}
-_DEVICES |= {f"-{size}F": f"ecp5-{size}f" for size in (25, 45, 85)}
+_DEVICES = {
+    "UP5K": "ice40-up5k",
+    "HX8K": "ice40-hx8k",
+    "12F": "ecp5-25f",
+    "25F": "ecp5-25f",
+    "45F": "ecp5-45f",
+    "85F": "ecp5-85f",
+}
+
+
+class Pins(NamedTuple):
+    rx: Any
+    tx: Any
+    led: Any
 
 
 @dataclass(frozen=True)
@@ -34,15 +49,29 @@ class Board:
     @property
     def device(self) -> Device:
         """The measured device with the same fabric. To nextpnr, a 12F is a 25F."""
-        chip = str(self.platform.device)
+        chip = getattr(self.platform, "device", "None")
         for ending, name in _DEVICES.items():
             if chip.endswith(ending):
                 return DEVICES[name]
-        raise UsageError(f"{self.name} has a {chip}; a bitstream needs an iCE40 UP5K or HX8K, or an ECP5")
+        raise UsageError(
+            f"{self.name} has the FPGA {chip}; a bitstream needs an iCE40 UP5K or HX8K, or an ECP5"
+        )
 
     @property
     def family(self) -> Family:
         return self.device.family
+
+    def pins(self, platform: Any) -> Pins:
+        """Request the ports from an instance of the platform."""
+        try:
+            uart = platform.request(*self.uart, dir="-")
+            led = self.led and reduce(getattr, self.led[2:], platform.request(*self.led[:2], dir="-"))
+            pins = Pins(uart.rx, uart.tx, led)
+        except (ResourceError, AttributeError) as error:
+            raise UsageError(f"Cannot find the UART or the LED of {self.name}: {error}") from None
+        if self.led and not hasattr(led, "direction"):
+            raise UsageError(f"Name one subsignal of the LED of {self.name}: {', '.join(vars(led))}")
+        return pins
 
 
 def built_in_boards() -> dict[str, Board]:

@@ -89,13 +89,13 @@ def _ecp5_clocks(oscillator: float) -> Iterator[Clock]:
 
 
 class ClockGenerator(Elaboratable):
-    """Drives ``domain`` from the board's oscillator, and holds it in reset until the PLL has settled.
+    """Drives ``sync`` from the board's oscillator, and holds it in reset until the PLL has settled.
 
     With ``pad``, an iCE40's PLL takes the oscillator straight from the pin that it shares.
     """
 
-    def __init__(self, domain: ClockDomain, family: Family, clock: Clock, *, pad: bool) -> None:
-        self._domain, self._family, self._clock, self._pad = domain, family, clock, pad
+    def __init__(self, family: Family, clock: Clock, *, pad: bool) -> None:
+        self._family, self._clock, self._pad = family, clock, pad
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -103,7 +103,7 @@ class ClockGenerator(Elaboratable):
         output, locked, oscillator = Signal(), Signal(), Signal()
         settings = {f"p_{name}": value for name, value in self._clock.pll.items()}
         if not self._pad:
-            m.submodules.oscillator = buffer = io.Buffer("i", pin)
+            m.submodules.oscillator = buffer = io.Buffer(io.Direction.Input, pin)
             m.d.comb += oscillator.eq(buffer.i)
         if self._family == "ice40":
             source = {"i_PACKAGEPIN": pin.io} if self._pad else {"i_REFERENCECLK": oscillator}
@@ -141,15 +141,15 @@ class ClockGenerator(Elaboratable):
         if self._clock.divided:
             m.domains.undivided = ClockDomain(reset_less=True, local=True)
             ring = Signal(SLOWDOWN // 2)  # A Johnson counter: no logic to limit the PLL's clock.
-            m.d.comb += [ClockSignal("undivided").eq(output), self._domain.clk.eq(ring[-1])]
+            m.d.comb += [ClockSignal("undivided").eq(output), ClockSignal().eq(ring[-1])]
             m.d.undivided += ring.eq(ring << 1 | ~ring[-1])
         else:
-            m.d.comb += self._domain.clk.eq(output)
+            m.d.comb += ClockSignal().eq(output)
 
         m.domains.starting = ClockDomain(reset_less=True, local=True)
         steady, timer, reset = Signal(), Signal(_RESET_BITS + 1), Signal(init=1)
         m.submodules.synchronizer = FFSynchronizer(locked, steady, o_domain="starting")
-        m.d.comb += [ClockSignal("starting").eq(self._domain.clk), ResetSignal(self._domain.name).eq(reset)]
+        m.d.comb += [ClockSignal("starting").eq(ClockSignal()), ResetSignal().eq(reset)]
         m.d.starting += reset.eq(~timer[-1])
         with m.If(~steady):
             m.d.starting += timer.eq(0)

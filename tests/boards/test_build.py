@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -145,9 +146,20 @@ def test_a_design_too_large_is_refused_before_routing_with_one_that_fits(tmp_pat
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(
+    ("led", "message"),
+    [(("led", 9), "led#9 does not exist"), (("rgb_led", 0), "subsignal of the LED .*: r, g, b")],
+)
+def test_a_wrong_board_file_gets_one_line(led, message, tmp_path):
+    with pytest.raises(UsageError, match=message):
+        build(STAND_IN, CURVE, replace(find_board("ecpix5-85f"), led=led), tmp_path)
+
+
 def test_only_a_whole_core_goes_on_a_board(tmp_path):
     with pytest.raises(UsageError, match="booth4 is not a whole core"):
         build("booth4", "P-256", "icebreaker", tmp_path)
+    with pytest.raises(UsageError, match="as_published"):
+        build("javeed2023:as_published=true", "P-256", "ulx3s-85f", tmp_path)
 
 
 @pytest.mark.slow
