@@ -24,6 +24,9 @@ EXPORTS = {
     "benchmark": "bench.runner",
     "reproduce": "bench.reproduce",
     "list_results": "bench.listing",
+    "serve": "bench_server.server",
+    "write_site": "bench_server.site",
+    "submit": "bench_server.submissions.client",
 }
 
 

@@ -9,6 +9,7 @@ from amaranth_ecc.bench_server.submissions import token
 from amaranth_ecc.bench_server.submissions.queue import Queue
 from amaranth_ecc.bench_server.submissions.workers import working
 
+from amaranth_ecc.bench.pools import open_pool
 from amaranth_ecc.errors import UsageError
 
 log = logging.getLogger(__name__)
@@ -26,6 +27,8 @@ def serve(
         reason = str(getattr(error, "strerror", error)).partition(" (")[0]
         raise UsageError(f"Cannot listen on {host[:60]}, port {port}: {reason}") from None
     with listener:
+        if scheduler:
+            open_pool(scheduler=scheduler).close()  # A wrong address is told now, not with the first job.
         app = create_app(token=token.server_token())
         warm_up()
         address = f"[{host}]" if ":" in host else host

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from amaranth_ecc.cli.common import DesignArgument, JsonOption, print_json
+from amaranth_ecc.errors import DesignError
 
 
 def serve(
@@ -42,26 +43,23 @@ def submit(
     json: JsonOption = False,
 ) -> None:
     """Have a server verify, measure and rank a design, and wait for the records."""
-    from amaranth_ecc.bench.metrics import format_figure
-    from amaranth_ecc.bench_server.submissions.client import printable, submit
-    from amaranth_ecc.errors import DesignError
+    from amaranth_ecc.bench.report import comparison
+    from amaranth_ecc.bench.tables import printable
+    from amaranth_ecc.bench_server.submissions.client import submit
 
     submission = submit(design, curve, server=server, device=device, name=name)
+    records = [standing.record for standing in submission.results]
     if json:
-        print_json(standing.record.model_dump(mode="json") for standing in submission.results)
-    for standing in [] if json else submission.results:
-        record = standing.record
-        figures = {
-            "cells": record.area,
-            "MHz": record.fmax_mhz,
-            "cycles": record.cycles,
-            "µs": record.time_us,
-        }
-        measured = [f"{format_figure(value)} {unit}" for unit, value in figures.items() if value]
-        rank = [f"number {standing.rank} of {standing.of} by area × time"] if standing.rank else []
-        outcome = ", ".join([record.status, *measured, *rank, *filter(None, [record.reason])])
-        print(printable(f"{record.design}: {outcome}"))
+        print_json(record.model_dump(mode="json") for record in records)
+    elif records:
+        print(comparison(records))
+        for standing in filter(lambda standing: standing.rank, submission.results):
+            print(
+                printable(
+                    f"{standing.record.design} is number {standing.rank} of {standing.of} by area × time"
+                )
+            )
     if submission.reason:
         raise DesignError(printable(submission.reason))
-    if any(standing.record.status != "ok" for standing in submission.results):
+    if any(record.status != "ok" for record in records):
         raise typer.Exit(1)

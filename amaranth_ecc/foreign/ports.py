@@ -44,7 +44,9 @@ def connect(module: FlatModule, design: Multiplier | Processor) -> tuple[dict[st
 
     if faults := _faults(module, signals):
         kind = "processor" if isinstance(design, Processor) else "multiplier"
-        raise DesignError(f"Module {module['name'][:60]} has the wrong ports for a {kind}: {'; '.join(faults[:12])}")
+        raise DesignError(
+            f"Module {module['name'][:60]} has the wrong ports for a {kind}: {'; '.join(faults[:12])}"
+        )
     inputs = {names[port]: signal for port, signal in signals.items() if port not in _OUTPUTS}
     return inputs, {names[port]: signal for port, signal in signals.items() if port in _OUTPUTS}
 

@@ -24,7 +24,9 @@ class Rebuilder:
         cells: list[Cell] = list(module["cells"].values())
         for name, value in inputs.items():
             self._drive(module["ports"][name]["bits"], value)
-        for name, net in sorted(module["netnames"].items(), key=lambda item: -len(item[0])):
+        # Of a net's names, the last one here counts: the shortest of those nearest to the top.
+        for name in sorted(module["netnames"], key=lambda name: (name.count("."), len(name)), reverse=True):
+            net = module["netnames"][name]
             if not net["hide_name"]:
                 self._names |= dict.fromkeys(net["bits"], re.sub(r"[^A-Za-z0-9_]", "_", name)[-60:])
             initial = zip(net["bits"], reversed(net["attributes"].get("init", "")), strict=False)

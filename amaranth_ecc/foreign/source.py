@@ -61,7 +61,6 @@ class Source:
             *([f"select -assert-max {MOST_CELLS} t:*"] if self.untrusted else []),
             "memory_collect; memory_nordff; dffunmap; opt_clean",
             "check -assert",
-            "delete =A:blackbox",
             "write_json design.json",
         ]
         return "\n".join(steps)

@@ -13,6 +13,7 @@ from amaranth_ecc.bench_server.submissions.messages import MOST_UPLOAD_BYTES, NA
 from pydantic import ValidationError
 
 from amaranth_ecc import foreign
+from amaranth_ecc.bench.tables import printable
 from amaranth_ecc.catalog import DESIGNS, resolve
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.model.catalogue import find_curve
@@ -108,10 +109,6 @@ def _submission(response: httpx.Response) -> Submission:
         ) from None
     wrong_call = response.status_code in (401, 403, 413) or detail.startswith("Unknown")
     raise (UsageError if wrong_call else DesignError)(f"The server refused: {detail}")
-
-
-def printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _wait(client: httpx.Client, submission: Submission) -> Submission:

@@ -9,10 +9,10 @@ from pathlib import Path
 from statistics import median
 
 import httpx
+from amaranth_ecc.bench_server.app import create_app, warm_up
 from support import random_records, serving
 
 from amaranth_ecc.bench.store import Query, Store
-from amaranth_ecc.bench_server.app import create_app, warm_up
 
 RECORDS = 50_000
 CURVES = ["secp256r1", "secp192r1", "secp224r1", "secp384r1", "secp521r1", "secp256k1"]

@@ -2,9 +2,9 @@ from datetime import UTC, datetime
 
 import httpx
 import pytest
+from amaranth_ecc.bench_server.app import create_app
 
 from amaranth_ecc.bench.store import Store
-from amaranth_ecc.bench_server.app import create_app
 
 from .support import CHROMIUM, HOSTILE, TOKEN, chromium, record, serving
 
@@ -24,7 +24,9 @@ def records():
         "xc7": record("compact", device="xc7", synthesis_only=True, seeds=[]),
         "p384": record("compact", curve="secp384r1", luts=3000, cycles=400),
         "up5k": record("tiny", device="ice40-up5k", seeds=[40]),
-        "too large": record("fast", device="ice40-up5k", status="does_not_fit", reason="Needs more", seeds=[]),
+        "too large": record(
+            "fast", device="ice40-up5k", status="does_not_fit", reason="Needs more", seeds=[]
+        ),
         "multiplier": record("booth4", kind="multiplier"),
     }
 
@@ -67,7 +69,9 @@ def page(browser):
     local = ("http://127.0.0.1:", "file:", "data:", "blob:")
     page.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
     page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on(
+        "console", lambda message: "Content Security Policy" in message.text and faults.append(message.text)
+    )
     yield page
     context.close()
     assert faults == []

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 from xml.etree import ElementTree
 
 import pytest
+from amaranth_ecc.bench_server.site import write_site
 from playwright.sync_api import expect
 
 from amaranth_ecc.bench.store import Store
-from amaranth_ecc.bench_server.site import write_site
 from amaranth_ecc.errors import UsageError
 
 from .support import HOSTILE, record, wait_for_charts
@@ -37,7 +37,10 @@ def home(request):
 
 def without_charts(page):
     """Plotly takes seconds to start, and most tests do not need it."""
-    page.route(re.compile(r"(plotly\.min|charts)\.js"), lambda route: route.fulfill(body="", content_type="text/javascript"))
+    page.route(
+        re.compile(r"(plotly\.min|charts)\.js"),
+        lambda route: route.fulfill(body="", content_type="text/javascript"),
+    )
 
 
 def ranking(page):
@@ -95,12 +98,16 @@ def test_the_chooser_works_by_keyboard(page, home):
     expect(page.get_by_role("link", name="icebreaker")).to_be_hidden()
     menu.press("Enter")
     page.get_by_role("link", name="icebreaker").press("Enter")
-    expect(page.locator("#pick-area_time pre")).to_contain_text("build tiny --curve secp256r1 --board icebreaker")
+    expect(page.locator("#pick-area_time pre")).to_contain_text(
+        "build tiny --curve secp256r1 --board icebreaker"
+    )
 
 
 def test_the_theme_follows_the_system_until_it_is_chosen(page, address):
     def is_dark():
-        return int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0]) < 128
+        return (
+            int(re.search(r"\d+", page.evaluate("getComputedStyle(document.body).backgroundColor"))[0]) < 128
+        )
 
     page.goto(f"{address}/metrics")
     assert not is_dark()
@@ -114,7 +121,13 @@ def test_the_theme_follows_the_system_until_it_is_chosen(page, address):
 def test_every_page_fits_a_phone(page, address, records):
     page.set_viewport_size({"width": 360, "height": 740})
     pair = f"id={records['hostile'].id}&id={records['bare'].id}"
-    paths = ["", "results", f"results/{records['wrong'].id}", f"results/{records['compact'].id}", f"compare?{pair}"]
+    paths = [
+        "",
+        "results",
+        f"results/{records['wrong'].id}",
+        f"results/{records['compact'].id}",
+        f"compare?{pair}",
+    ]
     for path in [*paths, "choose", "papers", "papers/li2021", "metrics", "submit", "api", "nowhere"]:
         page.goto(f"{address}/{path}")
         wait_for_charts(page)

@@ -14,7 +14,9 @@ OPERATIONS = [
     *("list_peers", "submit_design", "list_submissions", "get_submission"),
 ]
 NAMES = ["P-256", "toy-16", "ecp5-85f", "up5k", "compact", "mine", "processor", "ranked.csv", "icebreaker"]
-JUNK = st.text(max_size=20) | st.integers() | st.sampled_from(["", "%", "\0", "'--", 2**63, 1e999, "x" * 5000])
+JUNK = (
+    st.text(max_size=20) | st.integers() | st.sampled_from(["", "%", "\0", "'--", 2**63, 1e999, "x" * 5000])
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +27,9 @@ def schema(client):
 @pytest.fixture(scope="module")
 def operations(schema):
     paths = schema["paths"].items()
-    return {spec["operationId"]: (method, path, spec) for path, specs in paths for method, spec in specs.items()}
+    return {
+        spec["operationId"]: (method, path, spec) for path, specs in paths for method, spec in specs.items()
+    }
 
 
 @pytest.fixture(scope="module")
@@ -74,12 +78,29 @@ def test_an_answer_is_one_that_the_schema_describes(client, schema, operations, 
     response = client.request(method, path, params=query, **body)
     assert str(response.status_code) in spec["responses"]
     described = spec["responses"][str(response.status_code)]["content"][response.headers["content-type"]]
-    Draft202012Validator({**described["schema"], "components": schema["components"]}).validate(response.json())
+    Draft202012Validator({**described["schema"], "components": schema["components"]}).validate(
+        response.json()
+    )
 
 
 @pytest.mark.parametrize("path", ["/leaderboard", "/results", "/compare", "/choose"])
 @given(data=st.data())
 def test_no_address_breaks_a_page(client, texts, path, data):
-    keys = st.sampled_from(["kind", "curve", "device", "design", "sort", "reverse", "page", "id", "board", "download", "path", "self"])
+    keys = st.sampled_from(
+        [
+            "kind",
+            "curve",
+            "device",
+            "design",
+            "sort",
+            "reverse",
+            "page",
+            "id",
+            "board",
+            "download",
+            "path",
+            "self",
+        ]
+    )
     query = data.draw(st.lists(st.tuples(keys, texts | JUNK), max_size=3))
     assert client.get(path, params=query).status_code in (200, 404, 422)

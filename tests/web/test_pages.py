@@ -7,15 +7,15 @@ import shlex
 
 import httpx
 import pytest
+from amaranth_ecc.bench_server import comparison, leaderboards, looks
+from amaranth_ecc.bench_server.app import create_app
+from amaranth_ecc.bench_server.chooser import board_devices, choose
 from hypothesis import given
 from hypothesis import strategies as st
 
 from amaranth_ecc.bench.metrics import METRICS
 from amaranth_ecc.bench.published import papers
 from amaranth_ecc.bench.store import Query, Store
-from amaranth_ecc.bench_server import comparison, leaderboards, looks
-from amaranth_ecc.bench_server.app import create_app
-from amaranth_ecc.bench_server.chooser import board_devices, choose
 from amaranth_ecc.catalog import DESIGNS
 from amaranth_ecc.toolchain.devices import DEVICES
 
@@ -164,7 +164,9 @@ def test_a_users_text_stays_text(client, records):
         assert HOSTILE in words(text)
     assert "<img" not in json.dumps(charts(client.get("/").text))
     assert HOSTILE in shlex.split(words(re.search("<pre>(.*?)\n", client.get(result).text)[1]))
-    assert f"'{HOSTILE}" in [row[0] for row in csv.reader(io.StringIO(client.get("/?download=ranked.csv").text))]
+    assert f"'{HOSTILE}" in [
+        row[0] for row in csv.reader(io.StringIO(client.get("/?download=ranked.csv").text))
+    ]
     assert r"\&\_\$" in client.get("/?download=ranked.tex").text
 
 
@@ -189,7 +191,9 @@ def test_a_comparison_gives_ratios_and_owns_up_to_noise(client, records):
     text = words(client.get("/compare", params=chosen).text)
     assert "103 1.03×, within seed noise 50 0.500×, worse" in text
     assert "differ in ," in text  # The hidden warning, with nothing to warn of.
-    assert "differ in curve," in words(client.get("/compare", params={"id": ids(records, "compact", "p384")}).text)
+    assert "differ in curve," in words(
+        client.get("/compare", params={"id": ids(records, "compact", "p384")}).text
+    )
 
 
 @given(st.lists(st.floats(1, 500), min_size=1, max_size=5), st.integers(2, 80_000))
@@ -200,9 +204,16 @@ def test_every_figure_lies_in_its_range_over_seeds(seeds, luts):
 
 def test_the_chooser_offers_only_what_fits(store):
     def picks(board):
-        return {goal: r.design for goal, r in choose(store, board_devices()[board], "secp256r1").picks.items()}
+        return {
+            goal: r.design for goal, r in choose(store, board_devices()[board], "secp256r1").picks.items()
+        }
 
-    assert picks("ulx3s-85f") == {"area_time": "compact", "time_us": "fast", "area": "tiny", "throughput": "fast"}
+    assert picks("ulx3s-85f") == {
+        "area_time": "compact",
+        "time_us": "fast",
+        "area": "tiny",
+        "throughput": "fast",
+    }
     assert picks("ulx3s-25f")["time_us"] == "compact"
     assert set(picks("icebreaker").values()) == {"tiny"}
     assert picks("hx8k-evn") == {}
