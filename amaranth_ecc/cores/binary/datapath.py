@@ -78,7 +78,7 @@ class Datapath(Elaboratable):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.sequencer = self.sequencer
+        m.submodules.sequencer = self._paced(self.sequencer)
         m.d.comb += [self.next_bit.eq(self._active(m, NEXT_BIT)), self.done.eq(self._active(m, DONE))]
         for unit, (left, right, valid) in self.operands.items():
             m.d.comb += [
@@ -89,23 +89,31 @@ class Datapath(Elaboratable):
         for sink, settings in self.sequencer.settings.items():
             if sink.kind == "flag":
                 value, active = self._sum(m, sink), self._active(m, sink)
-                m.d.sync += self.flags[sink.name].eq(self.flags[sink.name] | active & value)
-                with m.If(self.sequencer.select.valid):
-                    m.d.sync += self.flags[sink.name].eq(0)
+                clear = self.sequencer.select.valid
+                self.update(m, self.flags[sink.name], ~clear, clear | active & value)
             elif sink.kind == "register":
                 if any(term.source in self._stored for setting in settings for term in setting):
                     self._add_memory(m, sink)
                     continue
-                value = self._sum(m, sink)
-                with m.If(self._active(m, sink)):
-                    m.d.sync += self[sink.name].eq(value)
+                self.update(m, self[sink.name], self._sum(m, sink), self._active(m, sink))
         return m
+
+    def _paced(self, sequencer: Elaboratable) -> Elaboratable:
+        return sequencer
+
+    def update(self, m: Module, register: Signal, value: Value, enable: Value) -> None:
+        """Make ``register`` a register of this datapath."""
+        with m.If(enable):
+            m.d.sync += register.eq(value)
+
+    def derive(self, m: Module, field: BinaryField) -> dict[Tap, Value]:
+        """The values of the `derived` taps, if the datapath is alone in ``field``."""
+        return derive(m, field, self.derived, self.__getitem__)
 
     def _control(self, m: Module, name: str, value: Value) -> Signal:
         """A register for the step's ``value``, since it goes to every bit of the datapath."""
         control = Signal(len(value), name=name)
-        with m.If(self.sequencer.advance):
-            m.d.sync += control.eq(value)
+        self.update(m, control, value, self.sequencer.advance)
         return control
 
     def _active(self, m: Module, sink: Sink) -> Signal:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.fifo import SyncFIFO
 
-from amaranth_ecc.cores.binary.core import add_port, report
+from amaranth_ecc.cores.binary.core import add_port
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap, derive
 from amaranth_ecc.cores.binary.slot import Slot, multiply_format
 from amaranth_ecc.cores.port import Port
@@ -148,15 +148,18 @@ class DualFieldCore(Processor):
             m.d.comb += [
                 start.valid.eq(Mux(large, slots[0].start.valid, slot.start.valid & in_turn)),
                 slot.start.ready.eq(start.ready & in_turn),
-                lane.flags["bit"].eq(Mux(large, slots[0].scalar.bit, slot.scalar.bit)),
-                lane.flags["swap"].eq(Mux(large, slots[0].scalar.swap, slot.scalar.swap)),
+                slot.scalars[0].next_bit.eq(lane.next_bit),
+                slot.done.eq(lane.done),
+                slot.invalid.eq(lane.flags["invalid"]),
+                slot.infinite.eq(lane.flags["infinite"]),
+                lane.flags["bit"].eq(Mux(large, slots[0].scalars[0].bit, slot.scalars[0].bit)),
+                lane.flags["swap"].eq(Mux(large, slots[0].scalars[0].swap, slot.scalars[0].swap)),
             ]
             m.d.sync += age[number].eq(Mux(age[number] == period - 1, 0, age[number] + 1))
             with m.If(start.valid & start.ready):
                 m.d.sync += [running[number].eq(1), age[number].eq(1 % period)]
             with m.If(lane.done):
                 m.d.sync += running[number].eq(0)
-            report(m, lane, slot)
         with m.If(large):
             m.d.comb += slots[1].done.eq(0)
 
@@ -180,7 +183,7 @@ class DualFieldCore(Processor):
         wide |= derive(m, self._large.field, lanes[0].derived, whole)
         for number, (slot, lane) in enumerate(zip(slots, lanes, strict=True)):
             narrow = values(slot, dict(small_program.constants), small_bits)
-            narrow |= derive(m, self._small.field, lane.derived, lane.__getitem__)
+            narrow |= lane.derive(m, self._small.field)
             for tap, signal in lane.taps.items():
                 if tap in narrow:
                     share = wide[tap] if len(signal) == 1 else wide[tap][number * width :]

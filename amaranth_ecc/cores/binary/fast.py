@@ -1,23 +1,37 @@
 """gf2-fast: the ladder on one pipelined, bit-parallel multiplier."""
 
 from amaranth_ecc.cores.binary.core import ProgrammedCore
-from amaranth_ecc.field.binary.karatsuba import KaratsubaMultiplier
+from amaranth_ecc.errors import UsageError
+from amaranth_ecc.field.binary.karatsuba import KaratsubaMultiplier, default_levels, most_stages
 from amaranth_ecc.field.binary.unscaled import build_multiplier
 from amaranth_ecc.interfaces import Family, Multiplier, Recipe
 from amaranth_ecc.microcode.binary.routines import ladder_program
 from amaranth_ecc.model.curves import BinaryCurve
 
-_THREE_STAGES = Recipe(KaratsubaMultiplier, {"stages": 3})
+_KARATSUBA = Recipe(KaratsubaMultiplier)
+_MOST_JOBS = 8
 
 
 class Gf2Fast(ProgrammedCore):
     """Our fastest kP on a binary curve: a three-stage Karatsuba multiplier, 7 cycles a bit.
 
     With any multiplier that has latency L and takes a product every cycle, a bit takes max(6, 2L + 1) cycles.
+    For throughput, ``jobs`` requests that come back to back take turns in a multiplier of 2·``jobs`` stages.
     """
 
     def __init__(
-        self, curve: BinaryCurve, *, multiplier: Recipe[Multiplier] = _THREE_STAGES, family: Family = "ecp5"
+        self,
+        curve: BinaryCurve,
+        *,
+        multiplier: Recipe[Multiplier] = _KARATSUBA,
+        jobs: int = 1,
+        family: Family = "ecp5",
     ) -> None:
-        unit = build_multiplier(multiplier, curve.field, family)
-        super().__init__(curve, ladder_program(curve), unit, family=family)
+        if not 1 <= jobs <= _MOST_JOBS:
+            raise UsageError(f"Jobs must be from 1 to {_MOST_JOBS}, not {jobs}")
+        levels = multiplier.parameters.get("levels", default_levels(curve.field.bits))
+        stages = min(max(3, 2 * jobs), most_stages(levels))
+        unit = build_multiplier(multiplier, curve.field, family, stages=stages)
+        if jobs > 1 and unit.interval > 1:
+            raise UsageError(f"With jobs={jobs}, the multiplier must take a product every cycle")
+        super().__init__(curve, ladder_program(curve), unit, family=family, jobs=jobs)

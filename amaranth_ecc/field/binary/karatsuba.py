@@ -23,6 +23,11 @@ def default_levels(bits: int) -> int:
     return ((bits - 1) // _LEAF_BITS).bit_length()
 
 
+def most_stages(levels: int) -> int:
+    """There can be a cut at each level's operands and product, the leaves' included, and at the result."""
+    return 2 * levels + 3
+
+
 def place_cuts(levels: int, stages: int) -> list[bool]:
     """The cuts of a `Karatsuba`, and one more for the reduced product, that make the stages most even."""
     delays = [_SPLIT] * levels + [_LEAF] + [_JOIN] * levels + [_REDUCTION]
@@ -51,7 +56,7 @@ class KaratsubaMultiplier(Multiplier):
         most_levels = min(_MOST_LEVELS, field.bits.bit_length() - 1)
         if not 0 <= self.levels <= most_levels:
             raise UsageError(f"Levels must be from 0 to {most_levels} for this field, not {levels}")
-        room = 2 * self.levels + 3
+        room = most_stages(self.levels)
         self.stages = min(4, room) if stages is None else stages
         if not 1 <= self.stages <= room:
             raise UsageError(f"Stages must be from 1 to {room} with {self.levels} levels, not {stages}")
