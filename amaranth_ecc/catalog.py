@@ -57,6 +57,7 @@ DESIGNS = {
     "gf2-fast": "cores.binary.fast:Gf2Fast",
 }
 ENTRY_POINTS = "amaranth_ecc.designs"
+FOREIGN_FILE = re.compile(r"(.+\.(?:v|sv|il))(?::(.+))?")  # The file, and perhaps its top module.
 LONGEST_NAME = 1000
 LARGEST_PARAMETER = 100_000
 
@@ -202,7 +203,7 @@ def _find(name: str) -> tuple[str, type]:
     if spelling in DESIGNS:
         module, _, attribute = DESIGNS[spelling].partition(":")
         return spelling, getattr(import_module(f"amaranth_ecc.{module}"), attribute)
-    if foreign := re.fullmatch(r"(.+\.(?:v|sv|il))(?::(.+))?", name):
+    if foreign := FOREIGN_FILE.fullmatch(name):
         return name, import_module("amaranth_ecc.foreign").load(Path(foreign[1]).expanduser(), foreign[2])
     source, colon, attribute = (_entry_points().get(name) or name).rpartition(":")
     if name.endswith(".py"):

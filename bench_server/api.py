@@ -1,6 +1,6 @@
 """The JSON API for browsing. ``/api/openapi.json`` describes it."""
 
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import fastapi
 from amaranth_ecc.bench_server import comparison, leaderboards
@@ -19,7 +19,7 @@ MOST_ITEMS = 200
 Item = TypeVar("Item")
 Offset = Annotated[int, fastapi.Query(ge=0, le=10**9, description="How many items to skip")]
 Limit = Annotated[int, fastapi.Query(ge=1, le=MOST_ITEMS, description="The most items to give")]
-Sort: Any = Literal[(*METRICS, "bits", "design", "measured_at")]
+Sort = Annotated[str, fastapi.Query(json_schema_extra={"enum": [*METRICS, "bits", "design", "measured_at"]})]
 
 
 class Problem(BaseModel):

@@ -65,7 +65,7 @@ def area_against_time(rows: Sequence[Any], edge: Sequence[Any], link: Links) -> 
     on_front = {record.id for record in edge}
     staircase = {"shape": "hv", "color": _GREY, "width": 1.5, "dash": "dot"}
     line = {"name": "Pareto front", "mode": "lines", "line": staircase, "hoverinfo": "skip"}
-    data = [{**line, "x": [r.area for r in edge], "y": [r.time_us for r in edge]}]
+    data: list[dict[str, Any]] = [{**line, "x": [r.area for r in edge], "y": [r.time_us for r in edge]}]
     for name, members in families.items():
         figures = [f"{format_figure(r.area)} cells, {format_figure(r.time_us)} µs" for r in members]
         trace = _points(members, figures, link)

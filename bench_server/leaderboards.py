@@ -57,7 +57,7 @@ def listing(store: Store, query: Query, sort: str, reverse: bool, page: int, siz
     return Listing(query, rows, total, offset)
 
 
-def front(store: Store, query: Query) -> list[sa.Row[Any]]:
+def front(store: Store, query: Query) -> list[Any]:
     """The area-time Pareto front of all that ``query`` matches, from the smallest to the fastest."""
     c = records.c
     points = sa.select(c.area, c.time_us, c.number).where(*query.conditions(), c.area_time > 0)
@@ -72,7 +72,7 @@ def front(store: Store, query: Query) -> list[sa.Row[Any]]:
         return list(connection.execute(select.order_by(c.area)))
 
 
-def leaders(store: Store, query: Query, edge: Sequence[sa.Row[Any]]) -> dict[str, Record]:
+def leaders(store: Store, query: Query, edge: Sequence[Any]) -> dict[str, Record]:
     """The best record by each of the figures that people choose on. ``edge`` is the Pareto front."""
     if not edge:
         return {}
@@ -85,7 +85,7 @@ def leaders(store: Store, query: Query, edge: Sequence[sa.Row[Any]]) -> dict[str
     return {metric: record for metric, record in best.items() if record}
 
 
-def across_sizes(store: Store, query: Query, designs: Sequence[str], metric: str) -> Sequence[sa.Row[Any]]:
+def across_sizes(store: Store, query: Query, designs: Sequence[str], metric: str) -> Sequence[Any]:
     """A figure of these designs on every curve, on the device of ``query``."""
     figure = records.c[metric].label("figure")
     # By design first: the index by leaderboard would scan every curve's records.

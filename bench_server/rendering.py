@@ -34,7 +34,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {"figure": format_figure, "colour": looks.colour, "curve": looks.curve_label}
 _TEMPLATES.filters["family"] = looks.family
-_TEMPLATES.globals |= {
+_GLOBALS: dict[str, Any] = {
     "FORMATS": FORMATS,
     "KINDS": looks.KINDS,
     "METRICS": METRICS,
@@ -43,6 +43,7 @@ _TEMPLATES.globals |= {
     "STATUSES": looks.STATUSES,
     "command": _command,
 }
+_TEMPLATES.globals.update(_GLOBALS)
 
 
 def compile_templates() -> None:

@@ -1,11 +1,11 @@
 """A static copy of the dashboard, for any web host or for reading from disk."""
 
-import asyncio
 from pathlib import Path
 
 import httpx
 from amaranth_ecc.bench_server.app import create_app
 from amaranth_ecc.bench_server.links import StaticLinks
+from anyio.from_thread import start_blocking_portal
 
 from amaranth_ecc.bench.store import Store
 from amaranth_ecc.errors import DesignError, UsageError
@@ -19,7 +19,8 @@ def write_site(folder: Path | str, store: Store | None = None) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     manifest = folder / _MANIFEST
     earlier = set(manifest.read_text(encoding="utf-8").split()) if manifest.exists() else set()
-    files = asyncio.run(_render(store))
+    with start_blocking_portal() as portal:  # The caller may be in an event loop, as a notebook is.
+        files = portal.call(_render, store)
     if foreign := sorted({path.name for path in folder.iterdir()} & files.keys() - earlier):
         raise UsageError(f"{folder / foreign[0]} is not from an earlier copy; choose another folder")
     manifest.write_text("\n".join(sorted(earlier | files.keys())), encoding="utf-8")

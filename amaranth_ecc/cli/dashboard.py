@@ -1,5 +1,6 @@
 """The commands ``serve``, ``site`` and ``submit``."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -11,9 +12,9 @@ from amaranth_ecc.errors import DesignError
 
 def serve(
     host: Annotated[str, typer.Option("--host", metavar="H", help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option("--port", metavar="N", min=0, max=65535, help="0 takes any.")] = 8000,
+    port: Annotated[int, typer.Option("--port", metavar="N", ge=0, le=65535, help="0 takes any.")] = 8000,
     workers: Annotated[
-        int, typer.Option("--workers", metavar="N", min=0, max=32, help="Submissions to run at a time.")
+        int, typer.Option("--workers", metavar="N", ge=0, le=32, help="Submissions to run at a time.")
     ] = 1,
     scheduler: Annotated[
         str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Measure on this Dask cluster.")
@@ -22,7 +23,8 @@ def serve(
     """Serve the dashboard, and take submissions."""
     from amaranth_ecc.bench_server.server import serve
 
-    serve(host, port, workers=workers, scheduler=scheduler)
+    with suppress(KeyboardInterrupt):  # The usual way to stop it.
+        serve(host, port, workers=workers, scheduler=scheduler)
 
 
 def site(output: Annotated[Path, typer.Option("-o", "--output", metavar="DIR", help="The folder.")]) -> None:

@@ -126,8 +126,8 @@ class ForeignProcessor(_Foreign, Processor):
         self._check()
 
 
-def design_class(source: Source) -> type[ForeignMultiplier] | type[ForeignProcessor]:
-    """The class of the design in ``source``. Its ports tell its kind, and its parameters its type of field."""
+def design_class(source: Source) -> type[Any]:
+    """The class of the design in ``source``. Its ports tell its kind, and its parameters its field."""
     module = source.flattened()
     parameters = _parameters(module)
     if is_processor(module):

@@ -1,4 +1,4 @@
-"""A checked module as Amaranth: one instance for each of its cells, with nothing else carried over."""
+"""A checked module as Amaranth: one instance for each of its cells, with no text carried over."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +12,8 @@ from amaranth_ecc.foreign.structure import Bit, Cell, setting
 
 # What these leave undefined is zero in the others, for the simulator and for synthesis alike.
 _DEFINED = {"$shiftx": "$shift", "$eqx": "$eq", "$nex": "$ne"}
+_DIVISIONS = {"$div", "$mod", "$divfloor", "$modfloor"}
+_MEMORY_HINTS = {"ram_style", "rom_style", "syn_ramstyle", "syn_romstyle", "no_rw_check"}
 
 
 class Rebuilder:
@@ -87,7 +89,15 @@ class Rebuilder:
             ]
             kind, inputs["CLK"] = "$dff", ClockSignal()
             del parameters["ARST_VALUE"], parameters["ARST_POLARITY"]
-        groups = {"p": parameters, "i": inputs, "o": outputs}
+        if kind in _DIVISIONS:  # By zero, they are undefined.
+            inputs["B"] = Mux(inputs["B"].any(), inputs["B"], 1)[: len(inputs["B"])]
+        hints = sorted(_MEMORY_HINTS & cell["attributes"].keys()) if kind == "$mem_v2" else []
+        groups = {
+            "a": {name: _constant(cell["attributes"][name]) for name in hints},
+            "p": parameters,
+            "i": inputs,
+            "o": outputs,
+        }
         arguments: Any = [
             (role, name, value) for role, group in groups.items() for name, value in group.items()
         ]
@@ -99,6 +109,6 @@ class Rebuilder:
 def _constant(text: str) -> Const | str:
     if re.fullmatch(r"[01xz]*", text):
         return Const(int("0" + text.replace("x", "0").replace("z", "0"), 2), len(text))
-    if re.fullmatch(r"[A-Z0-9_]{1,40}", text):
-        return text
-    raise DesignError(f"{text[:60]!r} is not a value that a primitive's parameter can have")
+    if re.fullmatch(r"[A-Za-z0-9_]{1,40} ?", text):  # A space marks a string that looks like bits.
+        return text.rstrip()
+    raise DesignError(f"{text[:60]!r} is not a value that a parameter or attribute can have")

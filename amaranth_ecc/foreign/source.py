@@ -59,7 +59,8 @@ class Source:
             "delete t:$print t:$check t:$assert t:$assume t:$cover t:$specify2 t:$specify3 t:$specrule",
             "opt_expr -keepdc; opt_clean",
             *([f"select -assert-max {MOST_CELLS} t:*"] if self.untrusted else []),
-            "memory_collect; memory_nordff; dffunmap; opt_clean",
+            # A tree of multiplexers is defined for all selects, so simulation and synthesis cannot differ.
+            "memory_collect; memory_nordff; dffunmap; pmuxtree; opt_clean",
             "check -assert",
             "write_json design.json",
         ]
@@ -95,6 +96,6 @@ def _plainly(error: ToolError) -> str:
         return "The design has a combinational loop" + (f", through {wires[0][:100]}" if wires else "")
     if missing := re.search(r"Module `\\(\S+)' referenced in", error.output):
         ours = " and ".join(primitive_models())
-        return f"{missing[1][:100]} is not in the file, and only the primitives {ours} can be timed and simulated"
+        return f"{missing[1][:100]} is not in the file, and the only primitives allowed are {ours}"
     problem = re.search(r"Warning: (.*(?:conflicting drivers|no driver).*)", error.output)
     return f"The netlist is not sound: {problem[1][:300]}" if problem else str(error)

@@ -15,7 +15,7 @@ MOST_MEMORY_BITS = 4 << 20  # More than the largest device has.
 _OPERATORS = """
     not pos neg and or xor xnor reduce_and reduce_or reduce_xor reduce_xnor reduce_bool
     logic_not logic_and logic_or shl shr sshl sshr shift shiftx lt le eq ne eqx nex ge gt
-    add sub mul div mod divfloor modfloor mux pmux bmux bwmux dff adff mem_v2
+    add sub mul div mod divfloor modfloor mux bmux bwmux dff adff mem_v2
 """
 _CELL_TYPES = {f"${name}" for name in _OPERATORS.split()}
 _CLOCK_PINS = {"CLK", "CLK0", "WR_CLK"}

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from amaranth_ecc import foreign
 from amaranth_ecc.bench.tables import printable
-from amaranth_ecc.catalog import DESIGNS, resolve
+from amaranth_ecc.catalog import DESIGNS, FOREIGN_FILE, resolve
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.model.catalogue import find_curve
 from amaranth_ecc.toolchain.devices import DEFAULT_DEVICE, find_device
@@ -44,7 +44,7 @@ def submit(
     if not token:
         raise UsageError(f"Submitting needs the server's token; put it in {tokens.VARIABLE}")
     subject, target = find_curve(curve), find_device(device)
-    if file := re.fullmatch(r"(.+\.(?:v|sv|il))(?::(.+))?", design.strip()):
+    if file := FOREIGN_FILE.fullmatch(design.strip()):
         source = foreign.read_source(Path(file[1]).expanduser(), file[2])
         name = _checked_name(name or _tidy(file[2] or Path(file[1]).stem))
     else:
@@ -107,7 +107,7 @@ def _submission(response: httpx.Response) -> Submission:
         raise DesignError(
             f"{response.url.host} answered {response.status_code}, not as our servers do"
         ) from None
-    wrong_call = response.status_code in (401, 403, 413) or detail.startswith("Unknown")
+    wrong_call = response.status_code in (401, 403, 413, 422)
     raise (UsageError if wrong_call else DesignError)(f"The server refused: {detail}")
 
 

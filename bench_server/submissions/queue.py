@@ -54,11 +54,12 @@ class Queue:
             if waiting := connection.scalar(same):
                 return waiting
             _require_room(connection)
-            row = {"id": secrets.token_hex(8), "submitted_at": datetime.now(UTC), "kind": kind, **job}
+            id = secrets.token_hex(8)
+            row = {"id": id, "submitted_at": datetime.now(UTC), "kind": kind, **job}
             row |= {"language": source.language, "top": source.top, "source": source.content}
             row |= {"state": "queued", "crashes": 0, "progress": [], "results": []}
             connection.execute(submissions.insert(), row)
-        return row["id"]
+        return id
 
     def get(self, id: str) -> Submission | None:
         return next(iter(self._read(sa.select(*_SHOWN).where(submissions.c.id == id))), None)

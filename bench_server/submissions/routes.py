@@ -72,7 +72,7 @@ async def _upload(request: Request) -> bytes:
     "/api/submissions",
     status_code=202,
     dependencies=[Depends(_authorize)],
-    responses=problems(401, 403, 413, 422, 429),
+    responses=problems(400, 401, 403, 413, 422, 429),
     openapi_extra={"requestBody": _FILE},
 )
 async def submit_design(
@@ -93,7 +93,7 @@ async def submit_design(
         try:
             kind = foreign.checked_design(name, source, subject).kind
         except DesignError as error:
-            raise UsageError(str(error)) from None
+            raise HTTPException(400, str(error)) from None
         return _found(queue, queue.add(name, source, kind, subject.name, device))
 
     try:

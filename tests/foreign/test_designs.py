@@ -27,9 +27,10 @@ module halving #(parameter WIDTH = 2, parameter [WIDTH-1:0] MODULUS = 3, paramet
     localparam IDLE = 4'b0001, READ = 4'b0010, REDUCE = 4'b0100, DONE = 4'b1000;
     reg [3:0] state;
     reg [1:0] slot;
+    reg awake;
     reg [2*WIDTH-1:0] products [0:3], product;
     reg [WIDTH-1:0] \\odd"name*/ ;
-    assign i_ready = state == IDLE, o_valid = state == DONE;
+    assign i_ready = awake && state == IDLE, o_valid = state == DONE;
     halve #(WIDTH, MODULUS) half(\\odd"name*/ , o_product);
 
     always @(posedge clk or posedge rst)
@@ -44,6 +45,7 @@ module halving #(parameter WIDTH = 2, parameter [WIDTH-1:0] MODULUS = 3, paramet
     always @(posedge clk) begin
         if (rst) slot <= 3; else if (state == REDUCE) slot <= slot + 1;
         if (state == IDLE) products[slot] <= i_a * i_b;
+        if (rst) awake <= 1; else if (state == DONE) awake <= o_valid;
         product <= products[slot];
         if (state == REDUCE) \\odd"name*/ <= product % MODULUS;
         $display("%x", product);

@@ -26,7 +26,7 @@ DESIGNS = {
 
 
 def record(design, *, luts=1000, cycles=100, seeds=(100.0,), **others):
-    """A made-up record. Unless told otherwise, its area is its LUTs and its time a hundredth of its cycles."""
+    """A made-up record. By default its area is its LUTs and its time a hundredth of its cycles."""
     curve = others.get("curve", "secp256r1")
     usual = {
         "kind": "processor",

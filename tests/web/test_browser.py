@@ -1,7 +1,6 @@
 """The pages in Chromium: live, and as a static copy on disk."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 from html import unescape
 from urllib.parse import urlsplit
 from xml.etree import ElementTree
@@ -18,14 +17,9 @@ from .support import HOSTILE, record, wait_for_charts
 expect.set_options(timeout=60_000)
 
 
-def written(folder, store):
-    with ThreadPoolExecutor() as thread:  # This one may be running Playwright's event loop.
-        return thread.submit(write_site, folder, store).result()
-
-
 @pytest.fixture(scope="module")
 def site(store, tmp_path_factory):
-    return written(tmp_path_factory.mktemp("site"), store)
+    return write_site(tmp_path_factory.mktemp("site"), store)
 
 
 @pytest.fixture(params=["live", "static"])
@@ -151,15 +145,15 @@ def test_a_static_copy_replaces_its_own_files_and_no_others(tmp_path):
     store, folder = Store(tmp_path / "results.sqlite"), tmp_path / "site"
     gone = record("compact", origin="shipped")
     store.mirror_shipped([gone])
-    written(folder, store)
+    write_site(folder, store)
     assert (folder / f"results-{gone.id}.html").exists()
     (folder / "CNAME").write_text("mine")
     store.mirror_shipped([])
-    written(folder, store)
+    write_site(folder, store)
     assert not (folder / f"results-{gone.id}.html").exists()
     assert (folder / "CNAME").read_text() == "mine"
 
     (tmp_path / "index.html").write_text("mine")
     with pytest.raises(UsageError, match="not from an earlier copy"):
-        written(tmp_path, store)
+        write_site(tmp_path, store)
     assert (tmp_path / "index.html").read_text() == "mine"

@@ -101,8 +101,8 @@ def queued(queue, text=WRONG, name="mine"):
         ({"curve": "examples/curve.json"}, 422, "Unknown curve"),
         ({"curve": "toy-b7"}, 422, "is for prime fields"),
         ({"content": ""}, 422, "empty"),
-        ({"content": RIGHT.replace("o_ready", "taken")}, 422, "input o_ready is missing; taken is not"),
-        ({"content": RIGHT.replace("posedge clk", "negedge clk")}, 422, "second clock"),
+        ({"content": RIGHT.replace("o_ready", "taken")}, 400, "input o_ready is missing; taken is not"),
+        ({"content": RIGHT.replace("posedge clk", "negedge clk")}, 400, "second clock"),
         ({"content": b" " * (MOST_UPLOAD_BYTES + 1)}, 413, "limit of 8 MiB"),
         ({"content": [b" " * MOST_UPLOAD_BYTES, b"in chunks, of no stated length"]}, 413, "limit of 8 MiB"),
     ],
@@ -114,7 +114,7 @@ def test_a_request_is_refused_at_once(address, store, request_, status, message)
 
 
 def test_python_is_never_run(idle, tmp_path):
-    assert post(idle, f"open({str(tmp_path / 'ran')!r}, 'w')").status_code == 422
+    assert post(idle, f"open({str(tmp_path / 'ran')!r}, 'w')").status_code == 400
     assert not (tmp_path / "ran").exists()
 
 
