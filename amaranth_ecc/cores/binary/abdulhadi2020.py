@@ -1,4 +1,4 @@
-"""The K-233 processor of Abdul-Hadi, Abdul-Sahib and Tawfeeq (abdulhadi2020), as described and as measured."""
+"""The K-233 processor of Abdul-Hadi et al. (abdulhadi2020), as they describe it and as they measured it."""
 
 from amaranth import Module
 

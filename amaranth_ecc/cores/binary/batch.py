@@ -6,10 +6,12 @@ multiplexers are the same, the multiplier is always busy, and a program sees it 
 """
 
 from collections.abc import Sequence
+from typing import Any
 
-from amaranth import Cat, Elaboratable, EnableInserter, Module, Mux, Signal, Value
+from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
 
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap, derive
+from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.cores.binary.slot import Slot
 from amaranth_ecc.cores.port import Port
 from amaranth_ecc.interfaces import Family
@@ -37,7 +39,7 @@ class BatchDatapath(Datapath):
             signal.name: Signal.like(signal, name_suffix="_entering") for signal in self.taps.values()
         }
 
-    def _paced(self, sequencer: Elaboratable) -> Elaboratable:
+    def _paced(self, sequencer: Sequencer) -> Any:
         return EnableInserter(self.phase[-1])(sequencer)
 
     def update(self, m: Module, register: Signal, value: Value, enable: Value) -> None:

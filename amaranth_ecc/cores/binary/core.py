@@ -95,7 +95,7 @@ class ProgrammedCore(Processor):
             inputs[product_of(0)] = delayed(
                 m, plain_product(m, field, multiplier), -multiplier.latency % jobs
             )
-        values = {Tap(name): value for name, value in (inputs | program.constants).items()}
+        values = {Tap(name): value for name, value in {**inputs, **program.constants}.items()}
         values |= datapath.derive(m, field)
         m.d.comb += [datapath.taps[tap].eq(value) for tap, value in values.items() if tap in datapath.taps]
         return m

@@ -1,7 +1,7 @@
 """A full-width datapath with only the registers and multiplexer inputs that its microcode uses."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Elaboratable, Module, Signal, Value
 from amaranth.lib.memory import Memory
@@ -35,8 +35,8 @@ class Datapath(Elaboratable):
     """Runs microcode on words of ``width`` bits. It knows no field, and has no multiplier of its own.
 
     Each register and operand is the XOR of the taps that the step enables, so one network is both its
-    multiplexer and its adder. Whoever owns the datapath drives the scalar's ``flags`` and every one of ``taps``
-    that is not a register: the inputs, constants and products, and the squares and tests that `derive` makes.
+    multiplexer and its adder. Its owner drives the scalar's ``flags`` and each of ``taps`` that is not a
+    register: the inputs, constants and products, and the squares and tests that `derive` makes.
     """
 
     def __init__(self, codes: Sequence[Microcode], width: int, family: Family) -> None:
@@ -98,7 +98,7 @@ class Datapath(Elaboratable):
                 self.update(m, self[sink.name], self._sum(m, sink), self._active(m, sink))
         return m
 
-    def _paced(self, sequencer: Elaboratable) -> Elaboratable:
+    def _paced(self, sequencer: Sequencer) -> Any:
         return sequencer
 
     def update(self, m: Module, register: Signal, value: Value, enable: Value) -> None:

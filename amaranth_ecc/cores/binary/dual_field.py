@@ -101,7 +101,7 @@ class DualFieldCore(Processor):
     def _dispatch(
         self, m: Module, port: Port, slots: list[Slot], lanes: list[Datapath], large: Signal
     ) -> None:
-        """A large job needs both lanes and uses the first slot. Replies go out in the order of the requests."""
+        """A large job needs both lanes and the first slot. Replies keep the order of the requests."""
         first, second = slots
         wants_large = port.job.payload == self._large_operation
         to_first = first.job.ready & (second.job.ready | ~wants_large)
@@ -225,7 +225,7 @@ class DualFieldCore(Processor):
 
 
 def _turns(code: Microcode) -> tuple[int, int]:
-    """A period, and a lag modulo that, at which two runs of ``code`` never both want the shared multiplier."""
+    """A period, and a lag within it, at which two runs of ``code`` never meet at the shared multiplier."""
     wanted: Sequence[int] = [
         cycle for cycle, settings in enumerate(code.timeline()) if Sink("left", str(_SHARED)) in settings
     ]

@@ -1,4 +1,4 @@
-"""Hossain, Saeedi and Kong's double-and-add, with a whole doubling and addition in each cycle (hossain2017)."""
+"""The double-and-add of Hossain et al., with a whole doubling and addition in each cycle (hossain2017)."""
 
 from dataclasses import dataclass
 
@@ -54,7 +54,8 @@ _INFINITY = "X = Y = one; Z = 0;"
 _STEP = "X = next_X; Y = next_Y; Z = next_Z; next_bit()"
 _DOUBLING = "X = double_X; Y = double_Y; Z = double_Z;"
 # An unchecked scalar can exceed n, and the double can then be P itself. The paper keeps 2P for that case.
-_TWICE_P = "X = x; Y = y; Z = one; X2 = double_X; Y2 = double_Y; Z2 = double_Z"
+# The compiler does not see what a wire depends on, so the repeat is what puts the doubling after the load.
+_TWICE_P = "X = x; Y = y; Z = one;" + 2 * "X2 = double_X; Y2 = double_Y; Z2 = double_Z;"
 _AFFINE = "C = A * A; A = A * C; X = X * C; Y = Y * A"
 
 

@@ -14,9 +14,9 @@ PREFETCH = 2
 class Scalar(wiring.Component):
     """Takes the words of a scalar, and then shows one more of its bits after each ``next_bit``.
 
-    ``restart`` comes before the words, and ``prefetch`` is high for `PREFETCH` cycles after them. ``swap`` says
-    whether ``bit`` differs from the one before. Once all bits have been shown, ``in_range`` says whether the
-    scalar is below ``limit``; comparing them as they pass needs no wide comparator.
+    ``restart`` comes before the words, and ``prefetch`` is high for `PREFETCH` cycles after them. ``swap``
+    says whether ``bit`` differs from the one before. Once all bits have been shown, ``in_range`` says whether
+    the scalar is below ``limit``; comparing them as they pass needs no wide comparator.
     """
 
     restart: Signal

@@ -20,12 +20,12 @@ def multiply_format(curve: Curve, results: int = 2) -> Format:
 class Slot(Elaboratable):
     """Takes a kP from a `Port` with ``limbs`` limbs of one word, and gives back its status and results.
 
-    A ``job`` is on one of ``curves``. ``start`` is offered when ``x``, ``y`` and the scalar are in. With ``done``,
-    the datapath shows ``invalid``, ``infinite`` and the ``coordinates``, and keeps those until the slot is
-    no longer ``busy``.
+    A ``job`` is on one of ``curves``. ``start`` is offered when ``x``, ``y`` and the scalar are in. With
+    ``done``, the datapath shows ``invalid``, ``infinite`` and the ``coordinates``, and keeps those until the
+    slot is no longer ``busy``.
 
-    For a batch of ``jobs``, the slot is free again after ``start``, and ``turn`` says which of its ``scalars``
-    it is loading or answering for. The coordinates are then read only in the cycles that they are ``present``.
+    For a batch of ``jobs``, the slot is free again after ``start``, and ``turn`` says which of its
+    ``scalars`` it is loading or answering for. It reads the coordinates only while they are ``present``.
     """
 
     def __init__(

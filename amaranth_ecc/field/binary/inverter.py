@@ -17,9 +17,9 @@ _BIT_SERIAL = Recipe(InterleavedMultiplier)
 class Inverter(wiring.Component):
     """Itoh-Tsujii inverter over GF(2^m), on any multiplier and in fixed time.
 
-    Stream ``i`` takes ``a``. Stream ``o`` gives its ``inverse``, or 0 if it is 0. With β(j) = a^(2^(j+1) − 2),
-    the inverse is β(m − 1), and β(i + j) = β(i)^(2^j)·β(j) climbs there in m − 1 squarings of one cycle each
-    and at most 2·log₂ m products. It is the unit on its own: the cores run the same chain as a program.
+    Stream ``i`` takes ``a``. Stream ``o`` gives its ``inverse``, or 0 if it is 0. The inverse is β(m − 1),
+    where β(j) = a^(2·2^j − 2). The rule β(i + j) = β(i)^(2^j)·β(j) climbs there in m − 1 squarings of one
+    cycle each and at most 2·log₂ m products. The cores run such a chain as a program instead.
     """
 
     i: stream.Interface

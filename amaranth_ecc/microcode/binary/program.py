@@ -6,7 +6,7 @@ Addition and squaring are both linear, so all that is not a product is a `Sum` o
     A = B * C + x @ Z              ``@`` is a product on a second multiplier
     A = (X if swap else Z**4)      a flag chooses the terms; 0 is the empty sum
     invalid |= nonzero(A)          a flag collects a test: zero, nonzero or trace
-    next_bit()                     sets the flags ``bit`` (of the scalar, from the top) and ``swap`` (it changed)
+    next_bit()                     sets the flags ``bit`` (the scalar's, from the top) and ``swap`` (changed)
 
 A name that is never assigned is an input or a constant. Statements take effect in order.
 """

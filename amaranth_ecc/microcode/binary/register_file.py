@@ -42,7 +42,7 @@ def _names(terms: Sum) -> set[str]:
 
 
 class _Rewriter:
-    """Puts off storing each product until the next one's operands are ready, so the multiplier never idles."""
+    """Puts off storing a product until the next one's operands are ready, to keep the multiplier busy."""
 
     def __init__(self, program: Program, stored: frozenset[str]) -> None:
         self._constants, self._stored = program.constants, stored
@@ -133,7 +133,7 @@ class _Rewriter:
         self._out += [_move(name, _ACCUMULATOR) for name in statement.targets]
 
     def _accumulate(self, terms: Sum) -> None:
-        """Horner's rule in squarings: each cycle can square the accumulator and add one word of the memory."""
+        """Horner's rule in squarings: a cycle can square the accumulator and add one word of memory."""
         terms = tuple(term for term in terms if self._constants.get(term.source) != 0)
         kept: Sum = ()
         for level in range(max((term.squarings for term in terms), default=0), -1, -1):
