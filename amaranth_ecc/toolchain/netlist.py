@@ -30,7 +30,7 @@ from amaranth_ecc.toolchain.yosys import ToolError, run_yosys, tool_version
 log = logging.getLogger(__name__)
 
 TOP = "unit"  # The name of every netlist's top module.
-# Yosys would turn a wide AND with a mask into bit-by-bit wiring, which takes minutes to compile for simulation.
+# Yosys would turn a wide AND with a mask into bit-by-bit wiring, which takes minutes to compile.
 FOLD_CONSTANTS = "opt_expr -keepdc t:$and r:Y_WIDTH>32 %i %n"
 _PACKAGE = Path(amaranth_ecc.__file__).parent
 _GATEWARE = ("model", "microcode", "field", "cores")
@@ -168,7 +168,7 @@ def elaborate(component: Any) -> Circuit:
 
 
 def _merge_equal_modules(text: str) -> str:
-    """Amaranth writes a module for each instance, parents first. Yosys and the compiler need each only once."""
+    """Amaranth writes a module for each instance, parents first. The tools need each only once."""
     merged: dict[str, str] = {}
     names: dict[str, str] = {}
     for name, body in reversed(_MODULE.findall(text)):

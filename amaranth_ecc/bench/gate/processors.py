@@ -18,7 +18,7 @@ from amaranth_ecc.sim.simulator import Answer, Job, Simulator, StreamError
 from amaranth_ecc.toolchain.facts import ProcessorFacts
 from amaranth_ecc.toolchain.netlist import Netlist
 
-_BUDGET = 4e10  # In cycles times `Circuit.work`: a second or two for each kind of job.
+_BUDGET = 1e10  # In cycles times `Circuit.work`: a second or two for each kind of job.
 _FEWEST, _MOST = 6, 40
 _MOST_IN_FLIGHT = 256
 _MEAN_OVER = 16
