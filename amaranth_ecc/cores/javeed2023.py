@@ -27,5 +27,6 @@ class Javeed2023(PrimeCore):
             ladder=CO_Z_LADDER,
             adder=AddSub,
             divider=Divider,
+            block_rom=False,
             as_published=as_published,
         )

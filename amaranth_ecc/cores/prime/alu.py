@@ -2,14 +2,14 @@
 
 from itertools import pairwise
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.cores.prime.delay import delayed
 from amaranth_ecc.microcode.prime.isa import Function, Machine
 
-_SEGMENT_BITS = 40  # About as long as a carry chain can be without setting the clock.
+_SEGMENT_BITS = 54  # About as long as a carry chain can be without setting the clock.
 
 
 class Alu(wiring.Component):
@@ -65,22 +65,19 @@ class Alu(wiring.Component):
         m.d.comb += self.result.eq(total)
 
     def _add_segments(self, m: Module, x: Value, y: Value, subtract: Signal) -> None:
-        """One cycle adds each segment alone. The next finds the carries between them, and adds those."""
+        """One cycle adds each segment, with and without a carry. The next finds the carries, and chooses."""
         bits = self._machine.limb_bits
         count = -(-bits // _SEGMENT_BITS)
-        carry = Signal(reset_less=True)
-        m.d.sync += carry.eq(subtract)
-        carry_in: Value = carry
+        carry: Value = Const(0)
         for index, (low, high) in enumerate(pairwise(bits * i // count for i in range(count + 1))):
-            partial = Signal(high - low + 1, reset_less=True, name=f"partial{index}")
-            passes = Signal(reset_less=True, name=f"passes{index}")
+            plain, carried = (
+                Signal(high - low + 1, reset_less=True, name=f"{name}{index}")
+                for name in ("plain", "carried")
+            )
             total = Signal(high - low, reset_less=True, name=f"total{index}")
-            m.d.sync += [
-                partial.eq(x[low:high] + y[low:high]),
-                passes.eq((x[low:high] ^ y[low:high]).all()),
-                total.eq(partial[:-1] + carry_in),
-            ]
-            m.d.comb += self.result[low:high].eq(total)
             carry_out = Signal(name=f"carry{index}")
-            m.d.comb += carry_out.eq(partial[-1] | passes & carry_in)
-            carry_in = carry_out
+            for partial, carry_in in ((plain, Const(0) if index else subtract), (carried, Const(1))):
+                m.d.sync += partial.eq((Cat(carry_in, x[low:high]) + Cat(carry_in, y[low:high]))[1:])
+            m.d.sync += total.eq(Mux(carry, carried, plain))
+            m.d.comb += [self.result[low:high].eq(total), carry_out.eq(plain[-1] | carried[-1] & carry)]
+            carry = carry_out

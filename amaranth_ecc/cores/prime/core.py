@@ -53,6 +53,7 @@ class PrimeCore(Processor):
         ladder: PointLadder = LINE_LADDER,
         adder: type[PrimeUnit] | None = None,
         divider: type[PrimeUnit] | None = None,
+        block_rom: bool = True,
         as_published: bool = False,
     ) -> None:
         _check(curve, multipliers, word, lanes, modulus, ecdsa=order_multiplier is not None)
@@ -80,7 +81,7 @@ class PrimeCore(Processor):
             ).formats
 
         self._units = self._build_units()
-        self._machine = self._machine_for(word)
+        self._machine = self._machine_for(word, block_rom)
         self._settings = None
         if modulus == "loadable":
             formats[Operation.LOAD_CURVE] = self._record_loading()
@@ -124,7 +125,7 @@ class PrimeCore(Processor):
     def _build_units(self) -> list[Any]:
         return [build() for _, _, build in self._parts]
 
-    def _machine_for(self, word: int) -> Machine:
+    def _machine_for(self, word: int, block_rom: bool) -> Machine:
         units: list[Unit] = []
         bits = max(self._program.register_bits, *(getattr(unit, "operand_bits", 0) for unit in self._units))
         for (kind, _, _), unit in zip(self._parts, self._units, strict=True):
@@ -132,7 +133,7 @@ class PrimeCore(Processor):
             if limb_bits not in (None, word):
                 raise UsageError(f"This {kind} takes {limb_bits}-bit limbs, but the core has word={word}")
             units.append(Unit(kind, unit.latency, unit.interval, limb_bits and unit.limbs))
-        return Machine(word or bits, -(-bits // (word or bits)), not word, tuple(units))
+        return Machine(word or bits, -(-bits // (word or bits)), not word, tuple(units), block_rom)
 
     def _record_loading(self) -> Format:
         program, room = self._program, self._machine.register_bits

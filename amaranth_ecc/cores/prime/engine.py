@@ -81,12 +81,13 @@ class Engine(wiring.Component):
         wiring.connect(m, wiring.flipped(self.job), sequencer.job)
 
         instruction, flags = sequencer.instruction, Signal(code.flags, reset_less=True)
-        flipped = Signal()
         m.d.comb += [
-            flipped.eq(flags.bit_select(instruction.flag, 1)),
+            registers.flip.eq(flags.bit_select(instruction.flag, 1)),
             registers.read.eq(sequencer.issue),
-            registers.a_index.eq(instruction.a ^ Mux(flipped, instruction.a_flip, 0)),
-            registers.b_index.eq(instruction.b ^ Mux(flipped, instruction.b_flip, 0)),
+            registers.a_index.eq(instruction.a),
+            registers.a_flip.eq(instruction.a_flip),
+            registers.b_index.eq(instruction.b),
+            registers.b_flip.eq(instruction.b_flip),
         ]
         self._judge(m, sequencer, alu, flags)
         products = self._start_units(m, sequencer, registers, alu)
@@ -217,27 +218,30 @@ class Engine(wiring.Component):
                 m,
                 f"due{index}_",
                 _issues(sequencer, Action.COMPUTE + index),
-                machine.arrival(unit) - 1,
+                machine.arrival(unit) - 2,
                 max(machine.limbs, unit.interval),
                 destination,
             )
             for index, unit in enumerate(machine.units)
         ]
-        computed = _any([due for due, _ in dues])
-        dues.append(delayed(m, "due_input", _issues(sequencer, Action.INPUT), 1, 1, destination))
-        m.d.comb += [
+        dues.append((_issues(sequencer, Action.INPUT), destination))
+        opening = Signal(len(dues))
+        m.d.sync += [
+            opening.eq(Cat(due for due, _ in dues)),
             registers.open.eq(_any([due for due, _ in dues])),
             registers.index.eq(_any([Mux(due, tag, 0) for due, tag in dues])),
+            registers.write.eq(
+                stretched(m, "writing", registers.open & ~opening[-1], machine.limbs) | receiving
+            ),
         ]
-        m.d.sync += registers.write.eq(stretched(m, "writing", computed, machine.limbs) | receiving)
 
         limbs: list[tuple[Signal, Value]] = []
         numbers: list[tuple[Signal, Value]] = []
         by_limb = [bool(unit.limbs) for unit in machine.units] + [True]
-        for index, ((due, _), result) in enumerate(zip(dues, [*results, self.operands.payload], strict=True)):
+        for index, result in enumerate([*results, self.operands.payload]):
             chosen = Signal(reset_less=True, name=f"source{index}")
             with m.If(registers.open | (not by_limb[index])):
-                m.d.sync += chosen.eq(due)
+                m.d.sync += chosen.eq(opening[index])
             (limbs if by_limb[index] else numbers).append((chosen, result))
         for sources, in_use, bus in (
             (limbs, registers.narrow, registers.limb),

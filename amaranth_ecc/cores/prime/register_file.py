@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from amaranth import Module, Mux, Signal
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
@@ -14,6 +14,8 @@ from amaranth_ecc.microcode.prime.isa import Microcode
 class RegisterFile(wiring.Component):
     """``read`` with ``a_index`` and ``b_index`` puts first limbs on ``a`` and ``b`` after `read_cycles`.
 
+    With ``flip``, each index is XORed with its ``a_flip`` or ``b_flip``.
+
     Each cycle with ``read_on`` asks for the next limbs. ``open`` with ``index`` names the register that
     is written from the next cycle on, one limb in each cycle with ``write``. While ``narrow`` is high
     that is ``limb``; otherwise it is the next limb of the ``number`` that came with ``whole``. Each of the
@@ -24,6 +26,9 @@ class RegisterFile(wiring.Component):
     read_on: Signal
     a_index: Signal
     b_index: Signal
+    flip: Signal
+    a_flip: Signal
+    b_flip: Signal
     a: Signal
     b: Signal
     open: Signal
@@ -44,11 +49,11 @@ class RegisterFile(wiring.Component):
         self._stride = rounded if rounded * machine.limbs <= max(block, self._depth) else code.registers
         self._depth = max(self._depth, 1 << (self._stride * machine.limbs - 1).bit_length())
         index, limb = In(range(code.registers)), machine.limb_bits
-        controls = {name: In(1) for name in ("read", "read_on", "open", "write", "whole", "narrow")}
+        controls = {name: In(1) for name in ("read", "read_on", "flip", "open", "write", "whole", "narrow")}
         super().__init__(
             {
                 **controls,
-                **{"a_index": index, "b_index": index, "index": index},
+                **dict.fromkeys(("a_index", "b_index", "a_flip", "b_flip", "index"), index),
                 **{"a": Out(limb), "b": Out(limb), "limb": In(limb), "number": In(machine.register_bits)},
             }
         )
@@ -69,7 +74,7 @@ class RegisterFile(wiring.Component):
         )
         write_port = memory.write_port()
 
-        def counter(name: str, load: Signal, index: Signal, step: Signal) -> Signal:
+        def counter(name: str, load: Signal, index: Value, step: Signal) -> Signal:
             address = Signal(range(self._depth), reset_less=True, name=name)
             with m.If(load):
                 m.d.sync += address.eq(index)
@@ -95,7 +100,11 @@ class RegisterFile(wiring.Component):
                 write_port.data.eq(spill),
             ]
 
-        for name, index, output in (("a", self.a_index, self.a), ("b", self.b_index, self.b)):
+        for name, usual, other, output in (
+            ("a", self.a_index, self.a_index ^ self.a_flip, self.a),
+            ("b", self.b_index, self.b_index ^ self.b_flip, self.b),
+        ):
+            index = Mux(self.flip, other, usual)
             port = memory.read_port(domain="comb")
             operand = Signal(machine.limb_bits, reset_less=True, name=f"operand_{name}")
             m.d.comb += [
@@ -104,7 +113,9 @@ class RegisterFile(wiring.Component):
             ]
             if machine.forwarding:
                 forward = Signal(reset_less=True, name=f"forward_{name}")
-                m.d.sync += forward.eq(self.read & self.open & (index == self.index))
+                # The flag comes last, so both indices are compared.
+                same = Mux(self.flip, other == self.index, usual == self.index)
+                m.d.sync += forward.eq(self.read & self.open & same)
                 m.d.sync += operand.eq(Mux(forward, write_port.data, port.data))
             else:
                 fetched = Signal(machine.limb_bits, reset_less=True, name=f"fetched_{name}")

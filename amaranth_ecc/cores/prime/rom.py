@@ -36,12 +36,16 @@ class Rom(wiring.Component):
 
     def _bits_in_blocks(self, depth: int) -> int:
         width = self._layout.size
-        if self._code.machine.forwarding:
+        if not self._code.machine.block_rom:
             return 0
         if self._family == "ice40":
             return width
         spare = width % max(1, 36 * 512 // max(512, depth))
-        return width - spare if spare * len(self._code.instructions) < _BITS_WORTH_A_BLOCK else width
+        # Logic that deep would set the clock of a machine that is spread out for speed.
+        cheap = (
+            spare * len(self._code.instructions) < _BITS_WORTH_A_BLOCK and not self._code.machine.forwarding
+        )
+        return width - spare if cheap else width
 
     def elaborate(self, platform: object) -> Module:
         m = Module()

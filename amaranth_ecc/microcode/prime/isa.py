@@ -113,6 +113,7 @@ class Machine:
     limbs: int
     forwarding: bool
     arithmetic: tuple[Unit, ...]
+    block_rom: bool = True  # Or else the microcode is logic.
 
     @property
     def units(self) -> tuple[Unit, ...]:
