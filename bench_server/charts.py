@@ -113,7 +113,7 @@ def growth(rows: Sequence[Any], name: str, curve: str, link: Links) -> Chart:
 
 
 def seeds(rows: Sequence[Record], link: Links) -> Chart:
-    rows = [record for record in rows if record.fmax_mhz]
+    rows = [record for record in rows if len(record.seed_fmax_mhz) > 1]
     data = []
     for place, record in enumerate(rows):
         clocks = record.seed_fmax_mhz

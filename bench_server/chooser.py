@@ -6,6 +6,7 @@ from functools import cache
 from amaranth_ecc.bench.record import Record
 from amaranth_ecc.bench.store import Query, Store
 from amaranth_ecc.deploy.board import built_in_boards
+from amaranth_ecc.model.curves import BinaryCurve, Curve
 from amaranth_ecc.toolchain.devices import DEVICES, Device, Resources, find_device
 
 GOALS = {
@@ -15,6 +16,11 @@ GOALS = {
     "throughput": "Most jobs a second",
 }
 _CANDIDATES = 40  # Of each device, by each goal.
+
+
+def usual_core(curve: Curve) -> str:
+    """The processor in which a multiplier is tried."""
+    return "gf2-compact" if isinstance(curve, BinaryCurve) else "compact"
 
 
 @cache

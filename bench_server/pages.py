@@ -15,6 +15,7 @@ from amaranth_ecc.bench_server.looks import KINDS, curve_label, recorded_curve
 from amaranth_ecc.bench_server.rendering import ThisVisit, Visit
 from fastapi import APIRouter, HTTPException, Response
 
+from amaranth_ecc import catalog
 from amaranth_ecc.bench import schema
 from amaranth_ecc.bench.metrics import DEFAULT_METRIC, METRICS, find_metric
 from amaranth_ecc.bench.published import find_paper, papers, peers
@@ -23,7 +24,7 @@ from amaranth_ecc.bench.reproduce import DEVICES as PAPER_DEVICES
 from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.store import Query
 from amaranth_ecc.errors import unknown
-from amaranth_ecc.model.catalogue import find_curve
+from amaranth_ecc.model.catalogue import CURVES, find_curve
 from amaranth_ecc.toolchain.devices import DEVICES, find_device
 
 router = APIRouter(include_in_schema=False)
@@ -166,8 +167,9 @@ def result(visit: ThisVisit, id: str) -> Response:
     current = bool(store.count(replace(slot, current=True), schema.records.c.id == record.id))
     elsewhere = store.page(Query(design=record.design), sort="bits", limit=PAGE_ROWS)
     elsewhere = [r for r in elsewhere if (r.curve, r.device) != (record.curve, record.device)]
-    submitted = record.origin == "submitted"
-    buildable = record.kind == "processor" and record.status == "ok" and not record.as_published
+    local_name = (
+        re.sub(r"[\w-]+@\w+", "FILE", record.design) if record.origin == "submitted" else record.design
+    )
     boards = [name for name, device in chooser.board_devices().items() if device.name == record.device]
     return visit.page(
         "result.html",
@@ -178,9 +180,25 @@ def result(visit: ThisVisit, id: str) -> Response:
         figures=comparison.figures(record),
         history=history,
         elsewhere=elsewhere,
-        boards=boards if buildable else [],
-        local_name=re.sub(r"[\w-]+@\w+", "FILE", record.design) if submitted else record.design,
+        local_name=local_name,
+        core=_core_to_build(record, local_name),
+        boards=boards,
     )
+
+
+def _core_to_build(record: Record, name: str) -> str | None:
+    """The design whose bitstream has this one in it."""
+    if record.status != "ok" or record.as_published or record.kind == "adder":
+        return None
+    if record.kind == "processor":
+        return name
+    if record.curve not in CURVES:
+        return None
+    base, settings = catalog.split(name)
+    parts = [f"multiplier={base}", *(f"multiplier.{key}={value}" for key, value in settings.items())]
+    # The core decides these two for its multiplier.
+    parts = [part.replace("multiplier.modulus=", "modulus=") for part in parts if ".headroom=" not in part]
+    return f"{chooser.usual_core(CURVES[record.curve])}:{','.join(parts)}"
 
 
 @router.get("/compare")

@@ -7,6 +7,7 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from pathlib import Path
 
+from amaranth_ecc.bench_server.chooser import usual_core
 from amaranth_ecc.bench_server.submissions.queue import Queue
 
 from amaranth_ecc import foreign
@@ -18,7 +19,7 @@ from amaranth_ecc.bench.worker import WorkerDied
 from amaranth_ecc.catalog import Design, resolve
 from amaranth_ecc.errors import DesignError
 from amaranth_ecc.model.catalogue import find_curve
-from amaranth_ecc.model.curves import BinaryCurve, Curve
+from amaranth_ecc.model.curves import Curve
 from amaranth_ecc.toolchain.devices import find_device
 from amaranth_ecc.toolchain.flow import Limits
 from amaranth_ecc.toolchain.netlist import Netlist, netlist_of
@@ -98,7 +99,7 @@ def _require_not_killed(reason: str) -> None:
 
 
 def _processor_around(multiplier: Design, curve: Curve) -> Design:
-    core = resolve("gf2-compact" if isinstance(curve, BinaryCurve) else "compact")
+    core = resolve(usual_core(curve))
     recipe = replace(core.recipe, parameters={**core.recipe.parameters, "multiplier": multiplier.recipe})
     nested = {**core.nested, "multiplier": multiplier}
     return replace(core, recipe=recipe, nested=nested, settings={"multiplier": multiplier.name})

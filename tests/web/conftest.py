@@ -27,7 +27,7 @@ def records():
         "too large": record(
             "fast", device="ice40-up5k", status="does_not_fit", reason="Needs more", seeds=[]
         ),
-        "multiplier": record("booth4", kind="multiplier"),
+        "multiplier": record("montgomery-lut:headroom=4,modulus=loadable,radix=4", kind="multiplier"),
     }
 
 

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import shlex
+from pathlib import Path
 
 import httpx
 import pytest
@@ -16,7 +17,7 @@ from hypothesis import strategies as st
 from amaranth_ecc.bench.metrics import METRICS
 from amaranth_ecc.bench.published import papers
 from amaranth_ecc.bench.store import Query, Store
-from amaranth_ecc.catalog import DESIGNS
+from amaranth_ecc.catalog import DESIGNS, resolve
 from amaranth_ecc.toolchain.devices import DEVICES
 
 from .support import HOSTILE, random_records, record, serving
@@ -66,7 +67,7 @@ def test_every_metric_ranks_best_first_and_is_explained(client, records, metric)
         figures = [getattr(by_id[id], metric.name) for id in rows(ranked)]
         assert len(figures) == 5
         assert figures == sorted(figures, reverse=(metric.better == "higher") != reverse)
-    assert f"{metric.better}{metric.definition}" in words(ranked)
+    assert f"{metric.better} is better{metric.definition}" in words(ranked)
 
 
 def test_names_work_as_people_type_them(client, records):
@@ -150,6 +151,10 @@ def test_a_result_has_its_evidence_history_and_commands(client, records):
     assert "amaranth-ecc build compact --curve secp256r1 --board ulx3s-85f" in commands
     assert rows(section(text, "history")) == ids(records, "compact", "old")
     assert set(rows(section(text, "elsewhere"))) == set(ids(records, "xc7", "p384"))
+
+    multiplier = words(client.get(f"/results/{records['multiplier'].id}").text)
+    core = resolve(re.search(r"amaranth-ecc build (\S+)", multiplier)[1])
+    assert core.name == "compact:modulus=loadable,multiplier.radix=4"
 
     superseded = words(client.get(f"/results/{records['old'].id}").text)
     assert "superseded" in superseded
@@ -236,3 +241,14 @@ def test_the_api_is_paged_and_filtered(client, records):
     assert listed == ids(records, "compact", "fast", "tiny", "javeed", "hostile", "wrong")
     assert client.get("/api/results", params={"history": True}).json()["total"] == len(records)
     assert client.get(f"/api/results/{records['fast'].id}").json()["time_us"] == 0.1
+
+
+def test_the_manual_names_every_call_and_only_pages_that_exist(client, records):
+    manual = (Path(__file__).parents[2] / "docs" / "dashboard.md").read_text("utf-8")
+    assert [
+        path for path in client.get("/api/openapi.json").json()["paths"] if f"{path}`" not in manual
+    ] == []
+    examples = re.findall(r"^\| `(/[^`]+)`", manual, re.M) + re.findall(r"curl 'http://[^/]+(.*)'", manual)
+    assert len(examples) == 8
+    for example in examples:
+        assert client.get(example.replace("ID", records["compact"].id)).status_code == 200, example
