@@ -32,6 +32,8 @@ def delayed(m: Module, value: Value, cycles: int, *, reset_less: bool = True) ->
 class BatchDatapath(Datapath):
     """A datapath whose signals belong, in each cycle, to the job that the one-hot ``phase`` names."""
 
+    _rom_style = "logic"  # A block RAM would be the slowest path.
+
     def __init__(self, codes: Sequence[Microcode], width: int, family: Family, jobs: int) -> None:
         super().__init__(codes, width, family)
         self.phase = Signal(jobs, init=1)

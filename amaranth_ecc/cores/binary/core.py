@@ -84,7 +84,7 @@ class ProgrammedCore(Processor):
 
         inputs |= self.wires(m, datapath, slot)
         if multiplier:
-            m.submodules.multiplier = multiplier
+            m.submodules.multiplier = multiplier  # pyright: ignore[reportArgumentType]
             left, right, valid = datapath.operands[0]
             m.d.comb += [
                 multiplier.i.payload.a.eq(left),

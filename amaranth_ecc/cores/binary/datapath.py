@@ -39,8 +39,10 @@ class Datapath(Elaboratable):
     register: the inputs, constants and products, and the squares and tests that `derive` makes.
     """
 
+    _rom_style = "auto"
+
     def __init__(self, codes: Sequence[Microcode], width: int, family: Family) -> None:
-        self.sequencer = Sequencer(codes, family)
+        self.sequencer = Sequencer(codes, family, rom_style=self._rom_style)
         self._constants = {name for code in codes for name in code.program.constants}
         self._stored = sorted({name for code in codes for name in code.program.stored})
         self._width = width

@@ -21,7 +21,8 @@ class Sequencer(Elaboratable):
     ahead, between ``select`` and ``start``, so a slow block RAM costs neither cycles nor much of the clock.
     """
 
-    def __init__(self, codes: Sequence[Microcode], family: Family) -> None:
+    def __init__(self, codes: Sequence[Microcode], family: Family, *, rom_style: str = "auto") -> None:
+        self._rom_style = rom_style
         self._family: Family = family
         self._steps = [_IDLE]
         self._entries: list[int] = []
@@ -59,7 +60,7 @@ class Sequencer(Elaboratable):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         words = [self._encode(step) for step in self._steps]
-        m.submodules.store = store = read_only(self._family, self._layout.size, words)
+        m.submodules.store = store = read_only(self._family, self._layout.size, words, style=self._rom_style)
         fetch = store.read_port()
         primed = Signal()  # A reset does not clear the word that has been fetched.
         m.d.comb += [fetch.addr.eq(self._address(m)), fetch.en.eq(self.advance)]

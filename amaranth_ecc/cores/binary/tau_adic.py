@@ -40,7 +40,7 @@ class TauAdic(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         field, a = self._curve.field, self._curve.a
-        m.submodules.multiplier = multiplier = self._multiplier
+        m.submodules.multiplier = multiplier = self._multiplier  # pyright: ignore[reportArgumentType]
         m.submodules.divider = divider = Divider(field)
         u, v = (Signal(signed(field.bits + 2), name=name, reset_less=True) for name in "uv")
         px, py, qx, qy = (Signal(field.bits, name=name, reset_less=True) for name in ("px", "py", "qx", "qy"))

@@ -36,7 +36,7 @@ class Inverter(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.multiplier = multiplier = self.multiplier
+        m.submodules.multiplier = multiplier = self.multiplier  # pyright: ignore[reportArgumentType]
         first, latest, power = (
             Signal(self.field.bits, name=n, reset_less=True) for n in ("first", "latest", "power")
         )
