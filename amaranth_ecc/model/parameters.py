@@ -37,12 +37,17 @@ def load_curve(source: Curve | str | os.PathLike[str]) -> Curve:
     path = Path(source)
     try:
         with path.open("rb") as file:
-            described = _read(file.read(LARGEST_FILE_BYTES + 1))
-        return find_curve(described) if isinstance(described, str) else _validated(path.stem, described)
+            return parse_curve(file.read(LARGEST_FILE_BYTES + 1), path.stem)
     except OSError as error:
         raise UsageError(f"Cannot read the curve file {str(path)!r}: {error.strerror}") from None
     except UsageError as error:
         raise UsageError(f"Cannot use the curve in {str(path)!r}: {error}") from None
+
+
+def parse_curve(content: bytes, label: str) -> Curve:
+    """The curve in a file's content. ``label`` starts its name, unless the catalogue has it."""
+    described = _read(content)
+    return find_curve(described) if isinstance(described, str) else _validated(label, described)
 
 
 def _read(content: bytes) -> str | dict[str, int]:

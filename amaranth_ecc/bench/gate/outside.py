@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from amaranth_ecc.host.keys import library_curve
 from amaranth_ecc.model.curves import Curve, Point
 
 # RFC 7748, section 5.2: scalar, u and result, as the RFC writes them.
@@ -29,11 +29,7 @@ def known_multiple(curve: Curve, k: int) -> tuple[str, int, Point] | None:
     pairs = json.loads(Path(__file__).with_name("nist_key_pairs.json").read_bytes())["key_pairs"]
     if pair := pairs.get(curve.name):
         return "NIST's key pair", int(pair["d"], 16), Point(int(pair["x"], 16), int(pair["y"], 16))
-    known = next((kind for kind in ec.EllipticCurve.__subclasses__() if kind.name == curve.name), None)
-    if known is None:
+    if (known := library_curve(curve)) is None:
         return None
-    try:
-        numbers = ec.derive_private_key(k, known()).public_key().public_numbers()  # pyright: ignore[reportAbstractUsage]
-    except UnsupportedAlgorithm:
-        return None
+    numbers = ec.derive_private_key(k, known).public_key().public_numbers()
     return "OpenSSL's public key", k, Point(numbers.x, numbers.y)

@@ -1,35 +1,11 @@
 """Points that a core must treat with care."""
 
 from collections.abc import Iterator
-from itertools import count, islice
+from itertools import islice
 from random import Random
 
 from amaranth_ecc.model.curves import BinaryCurve, Curve, Point
-
-
-def square_root(a: int, p: int) -> int:
-    """A square root of ``a`` modulo the odd prime p if it has one, by Cipolla's method."""
-    if pow(a, p // 2, p) != 1:
-        return 0
-    t = next(t for t in count() if pow(t * t - a, p // 2, p) == p - 1)
-    square, x, y = (t * t - a) % p, 1, 0
-    for bit in f"{p // 2 + 1:b}":
-        x, y = (x * x + y * y * square) % p, 2 * x * y % p
-        if bit == "1":
-            x, y = (x * t + y * square) % p, (x + y * t) % p
-    return x
-
-
-def lift(curve: Curve, x: int) -> Point | None:
-    """A point of a Weierstrass curve with this x, in the subgroup or not."""
-    if not isinstance(curve, BinaryCurve):
-        y = square_root(curve.field.reduce(x**3 + curve.a * x + curve.b), curve.field.modulus)
-    elif x == 0:
-        y = curve.field.sqrt(curve.b)
-    else:
-        f = curve.field
-        y = f.mul(x, f.half_trace(x ^ curve.a ^ f.mul(curve.b, f.inv(f.square(x)))))
-    return Point(x, y) if curve.contains(Point(x, y)) else None
+from amaranth_ecc.model.lifting import lift
 
 
 def points_from(curve: Curve, xs: range) -> Iterator[Point]:
