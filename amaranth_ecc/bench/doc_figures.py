@@ -13,7 +13,7 @@ from pathlib import Path
 from amaranth_ecc.bench import report
 from amaranth_ecc.bench.files import write_atomically
 from amaranth_ecc.bench.listing import shipped_records
-from amaranth_ecc.bench.metrics import DEFAULT_METRIC, find_metric, format_figure
+from amaranth_ecc.bench.metrics import DEFAULT_METRIC, METRICS, find_metric, format_figure
 from amaranth_ecc.bench.paper_tables import as_markdown
 from amaranth_ecc.bench.pareto import pareto_ids
 from amaranth_ecc.bench.record import Record
@@ -23,9 +23,8 @@ from amaranth_ecc.errors import UsageError, unknown
 from amaranth_ecc.model.catalogue import ALIASES, find_curve
 from amaranth_ecc.toolchain.devices import DEFAULT_DEVICE, find_device
 
-_MARKER = re.compile(r"^```.*?^```|(<!-- ([a-z]+):([^\n]*?) -->).*?<!-- end -->", re.M | re.S)
-_NIST = {f"P-{bits}" for bits in (192, 224, 256, 384, 521)}
-_NIST |= {f"{kind}-{bits}" for kind in "KB" for bits in (163, 233, 283, 409, 571)}
+_MARKER = re.compile(r"^```.*?^```|(<!-- ([a-z]+):([^\n]*?) -->)(?:.*?<!-- end -->)?", re.M | re.S)
+_NIST_NAME = re.compile(r"P-\d+|[KB]-\d\d[139]")
 _CLAUSES = ("curve", "device", "columns", "metric", "over")
 
 
@@ -74,7 +73,9 @@ def _results(query: FigureQuery) -> str:
     def cell(record: Record, column: str) -> Cell:
         special = {
             "design": f"`{record.design}`",
-            "curve": next((a for a in ALIASES.get(record.curve, ()) if a in _NIST), record.curve),
+            "curve": next(
+                (a for a in ALIASES.get(record.curve, ()) if _NIST_NAME.fullmatch(a)), record.curve
+            ),
             "pareto": "yes" if record.id in front else "",
         }
         return special[column] if column in special else report.cells(record, [column])[0]
@@ -89,6 +90,8 @@ def _figure(query: FigureQuery) -> str:
 
 def _ratio(query: FigureQuery) -> str:
     """Either side may be a number, such as a published figure."""
+    if not (query.words and query.clauses.get("over")):
+        raise UsageError("Write a ratio as `ratio: DESIGN ; over DESIGN`")
     above, below = (
         float(side[0]) if re.fullmatch(r"[\d.e]+", side[0]) else query.figure(side)
         for side in (query.words, query.clauses["over"])
@@ -101,10 +104,16 @@ def _paper(query: FigureQuery) -> str:
     return f"\n\n{as_markdown(name, reproduce(name, query.records))}\n"
 
 
+def _metrics(_: FigureQuery) -> str:
+    rows = [[f"`{m.name}`", m.unit, m.better, m.definition] for m in METRICS.values()]
+    return f"\n\n{to_markdown(['Metric', 'Unit', 'Better', 'Definition'], rows)}\n"
+
+
 GENERATORS: dict[str, Callable[[FigureQuery], str]] = {
     "results": _results,
     "figure": _figure,
     "ratio": _ratio,
+    "metrics": _metrics,
     "paper": _paper,
 }
 
@@ -118,7 +127,7 @@ def render(page: str, records: Sequence[Record]) -> str:
             return match[0]
         if kind not in GENERATORS:
             raise unknown("kind of marker", kind, GENERATORS)
-        if match[0].count("<!--") > 2:
+        if match[0].count("<!--") != 2:
             raise UsageError(f"{marker} lacks its <!-- end -->")
         words, *rest = (clause.split() for clause in text.split(";"))
         clauses = {clause[0]: clause[1:] for clause in rest if clause}

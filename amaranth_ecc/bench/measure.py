@@ -8,7 +8,6 @@ from pathlib import Path
 from statistics import median_low
 from typing import Any
 
-import amaranth_ecc
 from amaranth_ecc.bench.gate.verdict import Verdict
 from amaranth_ecc.bench.pools import Pool
 from amaranth_ecc.bench.record import Origin, PathStep, Record
@@ -34,6 +33,7 @@ log = logging.getLogger(__name__)
 DEFAULT_SEEDS = 3
 LONGEST_REASON = 3000
 FAILURE_LOG_LINES = 12
+_STATUSES: dict[type, str] = {DoesNotFit: "does_not_fit", ToolTimeout: "timeout"}
 
 
 def measure(
@@ -52,14 +52,17 @@ def measure(
 
     Only a fault of this machine, such as a full disk, or the closing of the pool raises an exception.
     """
-    fields = {**identity(netlist, device), "origin": origin, "status": "ok", "logs": {}}
+    fields = identity(netlist, device)
+    fields.update(origin=origin, status="ok", logs={})
     tools, pinned = fields["tools"], netlist.untrusted
     try:
         progress("checking in simulation")
         verdict = pool.submit(_gate, netlist, gate_seed, force).result()
         fields["verified"] = verdict.verified
         if not verdict.passed:
-            return Record(**{**fields, "status": "wrong", "reason": str(verdict.failure)[:LONGEST_REASON]})
+            return Record.model_validate(
+                {**fields, "status": "wrong", "reason": str(verdict.failure)[:LONGEST_REASON]}
+            )
         fields |= {"cycles": verdict.cycles, "interval": verdict.interval}
 
         progress("synthesizing")
@@ -69,7 +72,7 @@ def measure(
         if shortage := device.shortage(synthesis.resources):
             raise DoesNotFit(shortage)
         if device.synthesis_only:
-            return Record(**fields)
+            return Record.model_validate(fields)
 
         futures = [
             pool.submit(_route, synthesis, device, seed, limits, pinned, force, tools)
@@ -85,7 +88,7 @@ def measure(
                 future.cancel()
         typical = sorted(routings, key=lambda routing: routing.fmax_mhz)[(seeds - 1) // 2]
         fields["logs"]["nextpnr"] = typical.log
-        return Record(**{**fields, **_routed(routings, typical)})
+        return Record.model_validate({**fields, **_routed(routings, typical)})
     except (OSError, CancelledError):
         raise
     except Exception as error:
@@ -120,12 +123,12 @@ def one_line(error: Exception) -> str:
 
 
 def _failed(fields: dict[str, Any], error: Exception) -> Record:
-    status = {DoesNotFit: "does_not_fit", ToolTimeout: "timeout"}.get(type(error), "error")
+    status = _STATUSES.get(type(error), "error")
     if isinstance(error, DoesNotFit) and error.resources:
         fields |= _counts(error.resources)
     elif isinstance(error, ToolError) and error.output:
         fields["logs"]["failure"] = "\n".join(x[:200] for x in error.output.splitlines()[-FAILURE_LOG_LINES:])
-    return Record(**{**fields, "status": status, "reason": one_line(error)})
+    return Record.model_validate({**fields, "status": status, "reason": one_line(error)})
 
 
 def _counts(resources: Resources) -> dict[str, int]:
@@ -149,7 +152,7 @@ def _gate_hash(netlist: Netlist) -> str:
 
 @cache
 def _gate_source() -> str:
-    package = Path(amaranth_ecc.__file__).parent
+    package = Path(__file__).parents[1]
     files = [path for folder in ("bench/gate", "sim") for path in sorted((package / folder).glob("*.*"))]
     return digest(*(path.read_bytes() for path in files))
 

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from typing import TypeVar
+from typing import Any
 
 from amaranth_ecc.bench.measure import DEFAULT_SEEDS, identity, measure, one_line
 from amaranth_ecc.bench.metrics import format_figure
@@ -22,7 +22,6 @@ from amaranth_ecc.toolchain.netlist import Netlist, netlist_of
 
 log = logging.getLogger(__name__)
 
-Item = TypeVar("Item")
 HEARTBEAT_SECONDS = 15
 _REUSABLE = ("ok", "wrong", "does_not_fit")  # A timeout or an error may have been the machine's doing.
 
@@ -71,8 +70,8 @@ def settles(record: Record, job: Job) -> bool:
     return record.status in _REUSABLE and len(record.seed_fmax_mhz) in (0, job.seeds)
 
 
-def _several(items: Item | Iterable[Item]) -> list[Item]:
-    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]  # pyright: ignore
+def _several(items: object) -> list[Any]:
+    return list(items) if isinstance(items, Iterable) and not isinstance(items, str) else [items]
 
 
 def run_jobs(
@@ -97,7 +96,7 @@ def run_jobs(
         progress.finish(job, _outcome(record) + remark)
 
     def run(job: Job, netlist: Netlist) -> None:
-        options = {"seeds": job.seeds, "limits": limits, "force": earlier is None}
+        options: dict[str, Any] = {"seeds": job.seeds, "limits": limits, "force": earlier is None}
         finish(job, measure(netlist, job.device, pool, **options, progress=lambda s: progress.step(job, s)))
 
     def wait_until_fewer_than(limit: Callable[[], int]) -> None:
@@ -133,7 +132,7 @@ def run_jobs(
 def _elaborate(job: Job) -> Netlist | Record:
     try:
         return netlist_of(job.design, job.curve, job.device.family)
-    except (UsageError, OSError):
+    except OSError:
         raise
     except Exception as error:
         return Record(

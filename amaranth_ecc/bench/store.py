@@ -9,6 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from filelock import FileLock
+from sqlalchemy import event, exc
 
 from amaranth_ecc.bench.listing import BUSY_TIMEOUT_SECONDS, database_path
 from amaranth_ecc.bench.metrics import DEFAULT_METRIC, METRICS, find_metric
@@ -59,7 +60,7 @@ class Store:
             # The driver's own transactions begin too late to be safe; `writing` begins them instead.
             connect_args={"timeout": BUSY_TIMEOUT_SECONDS, "isolation_level": None},
         )
-        sa.event.listen(self.engine, "connect", _configure)
+        event.listen(self.engine, "connect", _configure)
         with FileLock(f"{self.path}.lock"):  # SQLite does not wait for a switch of journal mode.
             if self._revision() != REVISION:
                 self._migrate()
@@ -69,7 +70,7 @@ class Store:
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except sa.exc.DatabaseError as error:
+        except exc.DatabaseError as error:
             raise DesignError(f"Cannot use {self.path}: {error.orig}") from error
 
     @contextmanager

@@ -38,7 +38,7 @@ def to_text(header: Sequence[str], rows: Rows) -> str:
     widths = [max(map(len, column)) for column in zip(*texts, strict=True)]
     texts.insert(1, ["-" * width for width in widths])
     pads = [str.rjust if numeric else str.ljust for numeric in numeric_columns(header, rows)]
-    lines = ("  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in texts)
+    lines = ("  ".join(pad(text, n) for pad, text, n in zip(pads, row, widths, strict=True)) for row in texts)
     return "".join(f"{line.rstrip()}\n" for line in lines)
 
 

@@ -135,7 +135,7 @@ def regenerate(
     curves: Curves = None,
     devices: Devices = None,
     seeds: Annotated[
-        int | None, typer.Option("--seeds", metavar="N", min=1, help="Make do with so many seeds for now.")
+        int | None, typer.Option("--seeds", metavar="N", ge=1, help="Make do with so many seeds for now.")
     ] = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from amaranth_ecc.toolchain.netlist import TOP, Circuit
 
-# Sizes are in gates: one for each bit of each word-level cell. Yosys maps some 2,000 a second.
+# Sizes are in gates: one for each bit of each word-level cell.
 WHOLE_GATES = 250_000
 PART_GATES = 30_000
 # Parts smaller than this are mapped with their parent: a cut there would only inflate the counts.
@@ -17,6 +17,8 @@ _WIDTH = re.compile(r"^    parameter (?:signed )?\\(?:[AY]_)?WIDTH (\d+)$", re.M
 _DECLARED = re.compile(r"^  (?:wire|memory) (?:.* )?(\S+)$", re.M)
 _CELL_PORT = re.compile(r"^(    connect )(\S+)", re.M)
 _SIGNAL = re.compile(r"^    (?:connect|parameter) \S+|^  cell \S+|(?<= )[\\$]\S+", re.M)
+_PORT_NUMBER = re.compile(r"( input| output) \d+")
+_UNORDERED = re.compile(r"(?:^(?:    connect|  wire) .*\n)+", re.M)
 _LABELS = re.compile(r"^ *attribute \\(?:src|hdlname|amaranth\.\S+|enum_\S+|unused_bits) .*\n", re.M)
 
 
@@ -29,7 +31,7 @@ class _Module:
 
 
 class Hierarchy:
-    """The modules of a circuit, with those that differ only in their names made one."""
+    """The modules of a circuit, with those that differ only in names and the order of ports made one."""
 
     def __init__(self, circuit: Circuit) -> None:
         self._bodies: dict[str, str] = dict(_MODULE.findall(_LABELS.sub("", circuit.rtlil)))
@@ -51,7 +53,7 @@ class Hierarchy:
             body = self._bodies[name]
             gates = sum(self._gates(kind, text) for kind, _, text in _CELL.findall(body))
             body = _CELL.sub(lambda cell: self._instance(cell, cut=gates > PART_GATES), body)
-            signals = _DECLARED.findall(body)
+            signals = sorted(_DECLARED.findall(body), key=lambda signal: signal.partition("$")[0])
             twin = self._distinct.setdefault(_anonymous(body, signals), _Module(name, body, signals, gates))
             self._twins[name] = twin, dict(zip(signals, twin.signals, strict=True))
         return self._twins[name]
@@ -72,6 +74,8 @@ class Hierarchy:
 
 
 def _anonymous(body: str, signals: list[str]) -> str:
-    """The body with each signal's name replaced by its number, and no names on the cells."""
+    """The body with numbers for its signals, no names on its cells and no order among any ports."""
     numbers = {signal: f"${number}" for number, signal in enumerate(signals)}
-    return _SIGNAL.sub(lambda word: word[0] if word[0][0] == " " else numbers.get(word[0], ""), body)
+    body = _SIGNAL.sub(lambda word: word[0] if word[0][0] == " " else numbers.get(word[0], ""), body)
+    body = _PORT_NUMBER.sub(r"\1", body)
+    return _UNORDERED.sub(lambda lines: "".join(sorted(lines[0].splitlines(keepends=True))), body)

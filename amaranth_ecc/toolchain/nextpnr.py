@@ -23,6 +23,7 @@ _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", re.M)
 _NO_ROOM = re.compile(r"ERROR: (Unable to (?:place|find (?:a |legal )?placement)|Failed to expand region).*")
 _LOGGED = re.compile(r"^(?:Warning: (?!No PCF).*|Info:\s+\w+:\s+[1-9]\d*/.*%)$", re.M)
 _LOGGED_LINES = 20
+_UNNAMED = "(a register that synthesis made)"
 
 
 class DoesNotFit(ToolError):
@@ -163,7 +164,11 @@ def _critical_path(report: Json, routed: Json) -> list[tuple[str, float]]:
         arrival += segment["delay"]
     if segments:
         steps.append((_register_name(segments[-1]["to"]["cell"], routed), arrival))
-    return [(name, round(time, 2)) for net, time in steps if (name := _designers_name(net))]
+    names = [
+        _designers_name(net) or (_UNNAMED if i in (0, len(steps) - 1) else None)
+        for i, (net, _) in enumerate(steps)
+    ]
+    return [(name, round(time, 2)) for name, (_, time) in zip(names, steps, strict=True) if name]
 
 
 def _register_name(cell: str, routed: Json) -> str:

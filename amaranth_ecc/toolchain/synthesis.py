@@ -1,5 +1,6 @@
 """Synthesis of a circuit in its harness."""
 
+import errno
 import json
 import tempfile
 import zlib
@@ -72,14 +73,20 @@ def synthesize(
 
 
 def read_results(folder: Path, output: str, *, summed: bool) -> Synthesis:
-    statistics = json.loads((folder / "cells.json").read_bytes())
+    statistics = json.loads(_whole_json(folder / "cells.json"))
     cells = {
         cell: number
         for cell, number in statistics["design"]["num_cells_by_type"].items()
         if not cell.startswith("$") and f"\\{cell}" not in statistics["modules"]
     }
     warnings = [line[:200] for line in output.splitlines() if "Warning" in line][:LOGGED_WARNINGS]
-    mapped = folder / "mapped.json"
-    return Synthesis(
-        cells, warnings, summed, zlib.compress(mapped.read_bytes() if mapped.exists() else b"", 1)
-    )
+    mapped = _whole_json(folder / "mapped.json") if (folder / "mapped.json").exists() else b""
+    return Synthesis(cells, warnings, summed, zlib.compress(mapped, 1))
+
+
+def _whole_json(path: Path) -> bytes:
+    """Yosys does not notice a write that fails, and what it left must never reach the cache."""
+    text = path.read_bytes()
+    if not text.rstrip().endswith(b"\n}"):
+        raise OSError(errno.ENOSPC, "Yosys could not finish a file; is the disk full?", str(path))
+    return text

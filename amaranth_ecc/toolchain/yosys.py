@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -149,4 +150,12 @@ def run_yosys(
     """Run a Yosys script in ``folder``, and give its warnings. The whole log is ``yosys.log`` there."""
     (folder / "script.ys").write_text(script, encoding="utf-8")
     arguments = ["-q", "-l", "yosys.log", "-s", "script.ys"]
-    return run_tool("yosys", arguments, folder, seconds=seconds, memory_bytes=memory_bytes, pinned=pinned)
+    try:
+        return run_tool("yosys", arguments, folder, seconds=seconds, memory_bytes=memory_bytes, pinned=pinned)
+    except ToolError as error:
+        # Once ABC has run, YoWASP's Yosys prints nothing more, and its errors are only in the log.
+        if "exit status" in str(error) and (folder / "yosys.log").exists():
+            tail = (folder / "yosys.log").read_bytes()[-2000:].decode(errors="replace")
+            if reason := re.search(r"ERROR.{0,300}", tail):
+                raise ToolError(f"yosys failed: {reason[0]}", tail) from None
+        raise
