@@ -1,5 +1,8 @@
+import json
+import re
 from pathlib import Path
 
+import cryptography_vectors
 import pytest
 from hypothesis import settings
 
@@ -21,3 +24,30 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def wycheproof_folder(request):
     return request.config.getoption("--wycheproof") or pytest.skip("needs --wycheproof DIR")
+
+
+@pytest.fixture(scope="session")
+def wycheproof(wycheproof_folder):
+    """Reads the tests of one of Wycheproof's files, each with its group's entries too."""
+
+    def read(name):
+        groups = json.loads((wycheproof_folder / f"{name}_test.json").read_bytes())["testGroups"]
+        return [group | test for group in groups for test in group["tests"]]
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def nist_cases():
+    """Reads the paragraphs of ``name = value`` lines under a heading such as [P-256] in a file of NIST's."""
+
+    def read(file, section):
+        with cryptography_vectors.open_vector_file(f"asymmetric/ECDSA/FIPS_186-3/{file}", "r") as stream:
+            body = stream.read().split(f"[{section}]")[1]
+        paragraphs = re.split(r"\n\[[PKB]-", body)[0].split("\n\n")
+        cases = [dict(re.findall(r"(\w+) = (\w+)", paragraph)) for paragraph in paragraphs]
+        cases = [case for case in cases if "Qx" in case]
+        assert cases
+        return cases
+
+    return read

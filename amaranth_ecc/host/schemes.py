@@ -69,7 +69,7 @@ def sign(
         signature = next((reply.results for reply in replies if reply.status == Status.OK), None)
         if signature is None:
             raise DesignError(f"{core.name} refused to sign")
-        # A faulty signature can give the key away. This check is in software, so that no fault is common to both.
+        # A faulty signature can give the key away. Checking in software shares no fault with the core.
         if not ecdsa.verify(curve, own.point or _public_point(core, secret), number, *signature):
             raise DesignError(
                 "The signature does not verify and is withheld; the core or the key file is faulty"

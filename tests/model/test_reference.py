@@ -3,9 +3,7 @@
 import hashlib
 import json
 import random
-import re
 
-import cryptography_vectors
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey, X25519PublicKey
@@ -27,17 +25,6 @@ NIST = [f"P-{w}" for w in (192, 224, 256, 384, 521)] + [
 TINY = [name for name, curve in CURVES.items() if curve.field.bits <= 7]
 
 
-def nist_cases(file, section):
-    """The paragraphs of ``name = value`` lines under a heading such as [P-256]."""
-    with cryptography_vectors.open_vector_file(f"asymmetric/ECDSA/FIPS_186-3/{file}", "r") as stream:
-        body = stream.read().split(f"[{section}]")[1]
-    paragraphs = re.split(r"\n\[[PKB]-", body)[0].split("\n\n")
-    cases = [dict(re.findall(r"(\w+) = (\w+)", paragraph)) for paragraph in paragraphs]
-    cases = [case for case in cases if "Qx" in case]
-    assert cases
-    return cases
-
-
 def public_key(case):
     return Point(int(case["Qx"], 16), int(case["Qy"], 16))
 
@@ -48,20 +35,20 @@ def all_points(curve):
 
 
 @pytest.mark.parametrize("name", NIST)
-def test_nist_key_pairs(name):
+def test_nist_key_pairs(name, nist_cases):
     curve = find_curve(name)
     for case in nist_cases("KeyPair.rsp", name)[:4]:
         assert curve.multiply(int(case["d"], 16), curve.g) == public_key(case)
 
 
 @pytest.mark.parametrize("name", NIST)
-def test_nist_point_validation(name):
+def test_nist_point_validation(name, nist_cases):
     for case in nist_cases("PKV.rsp", name):
         assert find_curve(name).is_valid(public_key(case)) == (case["Result"] == "P")
 
 
 @pytest.mark.parametrize("section", ["P-224,SHA-512", "P-256,SHA-256", "P-521,SHA-256", "K-163,SHA-256"])
-def test_nist_signatures(section):
+def test_nist_signatures(section, nist_cases):
     name, algorithm = section.split(",")
     curve = find_curve(name)
 

@@ -33,11 +33,11 @@ class UnitGate:
     def run(self) -> tuple[int, float]:
         """The observed cycles and interval."""
         facts, rng = self._facts, self._rng
-        edges, others = self._edges(), self._generated(self._count)
-        cycles = max(answer.cycles for answer in self._on_time([*edges, *others[:8]]))
+        edges = self._edges()
+        cycles = max(answer.cycles for answer in self._on_time([*edges, *self._generated(8)]))
         self.verified.append(f"{len(edges):,} edge cases, each in {cycles} cycles")
 
-        bound = self._bounds()[0]
+        bound, others = self._bounds()[0], self._generated(self._count)
         exhaustive = bound**2 <= _MOST
         jobs = self._jobs(list(product(range(bound), repeat=2))) if exhaustive else others
         answers = self._on_time(jobs, back_to_back=True)
