@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from amaranth import Cat, Const, Elaboratable, Module, Signal, Value
-from amaranth.lib.memory import Memory
 
+from amaranth_ecc.cores.binary.ram import ram
 from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.field.binary.logic import pairs, total
 from amaranth_ecc.field.binary.squarer import square
@@ -153,15 +153,14 @@ class Datapath(Elaboratable):
                 m, f"{sink.kind}_number", total(map(numbered, self.sequencer.settings[sink]))
             )
 
-        m.submodules.register_file = memory = Memory(shape=self._width, depth=len(self._stored), init=[])
-        write, read = memory.write_port(), memory.read_port()
+        depth, enable = len(self._stored), self._active(m, reader)
+        write = ram(
+            m, "register_file", depth, address=address(reader), enable=enable, output=self[reader.name]
+        )
         m.d.comb += [
             write.addr.eq(address(Sink("address"))),
             write.data.eq(self._sum(m, Sink("write"))),
             write.en.eq(self._active(m, Sink("address"))),
-            read.addr.eq(address(reader)),
-            read.en.eq(self._active(m, reader)),
-            self[reader.name].eq(read.data),
         ]
 
 

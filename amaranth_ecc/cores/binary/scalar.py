@@ -2,9 +2,9 @@
 
 from amaranth import Cat, Const, Module, Signal
 from amaranth.lib import wiring
-from amaranth.lib.memory import Memory
 from amaranth.lib.wiring import In, Out
 
+from amaranth_ecc.cores.binary.ram import ram
 from amaranth_ecc.protocol import WORD_BITS
 
 _PLACE_BITS = (WORD_BITS - 1).bit_length()
@@ -40,8 +40,6 @@ class Scalar(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.words = words = Memory(shape=WORD_BITS, depth=self._words, init=[])
-        write, read = words.write_port(), words.read_port()
         # The index runs on below zero, where it must find zeros in the limit.
         index = Signal(range(len(self.limit) + PREFETCH + 2), reset_less=True)
         place = Signal(_PLACE_BITS, reset_less=True)
@@ -49,19 +47,15 @@ class Scalar(wiring.Component):
         limit_bits = Signal(PREFETCH, reset_less=True)
         decided = Signal(reset_less=True)
         advance = self.prefetch | self.next_bit
-        m.d.comb += [
-            write.addr.eq(self.word_number),
-            write.data.eq(self.word),
-            write.en.eq(self.write),
-            read.addr.eq(index[_PLACE_BITS:]),
-            read.en.eq(advance),
-        ]
+        word = Signal(WORD_BITS, reset_less=True)
+        write = ram(m, "words", self._words, address=index[_PLACE_BITS:], enable=advance, output=word)
+        m.d.comb += [write.addr.eq(self.word_number), write.data.eq(self.word), write.en.eq(self.write)]
         with m.If(advance):
             limit = self.limit | Const(0, 1 << len(index))
             m.d.sync += [
                 index.eq(index - 1),
                 place.eq(index),
-                upcoming.eq(read.data.bit_select(place, 1)),
+                upcoming.eq(word.bit_select(place, 1)),
                 limit_bits.eq(Cat(limit.bit_select(index, 1), limit_bits)),
             ]
         with m.If(self.next_bit):
