@@ -26,6 +26,8 @@ ALL = [
     *((name, curve) for name in UNITS for curve in curves_of(name)),
     *((f"{name}:modulus=loadable", "P-256") for name in UNITS if resolve(name).has("modulus")),
     *((f"{name}:headroom=4", "P-256") for name in UNITS if resolve(name).has("headroom")),
+    ("montgomery-dsp:radix=18", "P-256"),
+    ("montgomery-serial", "P-224"),
     ("gf2-interleaved:digit=16", "K-233"),
 ]
 ROWS = [*QUICK, *(pytest.param(*row, marks=pytest.mark.slow) for row in ALL if row not in QUICK)]

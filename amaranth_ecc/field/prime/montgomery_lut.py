@@ -27,7 +27,7 @@ class MontgomeryLut(DigitSerialMontgomery):
         family: Family = "ecp5",
     ) -> None:
         if radix is None:
-            radix = 4 if family == "ice40" else 8  # An iCE40 has room for no more in a whole core.
+            radix = 4 if family == "ice40" else 8  # An iCE40 must hold the rest of the core too.
         if radix % 2 or not 2 <= radix <= 32:
             raise UsageError(f"The radix must be an even number of bits from 2 to 32, not {radix}")
         self.radix = radix
