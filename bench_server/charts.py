@@ -31,8 +31,8 @@ class Chart:
 
 
 def charted(rows: Sequence[Record]) -> list[Record]:
-    """As many records as a chart can label. Designs with default parameters come before their variants."""
-    return sorted(rows, key=lambda record: ":" in record.design)[:MOST_CHARTED]
+    """As many records as a chart can label. Defaults come before variants, and then the reader's own."""
+    return sorted(rows, key=lambda record: ("=" in record.design, record.origin == "shipped"))[:MOST_CHARTED]
 
 
 def bars(rows: Sequence[Record], name: str, link: Links) -> Chart:
@@ -95,7 +95,7 @@ def growth(rows: Sequence[Any], name: str, curve: str, link: Links) -> Chart:
     for design, by_size in sorted(lines.items()):
         points = [by_size[bits] for bits in sorted(by_size)]
         figures = [f"{curve_label(row.curve)}: {format_figure(row.figure)}" for row in points]
-        line = {"color": colour(design), "dash": "dash" if ":" in design else "solid"}
+        line = {"color": colour(design), "dash": "dash" if "=" in design else "solid"}
         trace = {"x": [row.bits for row in points], "y": [row.figure for row in points], "line": line}
         if len(points) > 1:
             data.append({**trace, **_points(points, figures, link), "name": _label(design)})

@@ -27,7 +27,7 @@ _COLOURS = {name: _PALETTE[index % len(_PALETTE)] for index, name in enumerate(D
 
 def family(design: str) -> str:
     """A design's name without its parameters."""
-    return design.partition(":")[0]
+    return (design.partition("=")[0].rpartition(":")[0] if "=" in design else "") or design
 
 
 def colour(design: str) -> str:
