@@ -16,6 +16,7 @@ from amaranth_ecc.bench.listing import shipped_records
 from amaranth_ecc.bench.metrics import DEFAULT_METRIC, METRICS, find_metric, format_figure
 from amaranth_ecc.bench.paper_tables import as_markdown
 from amaranth_ecc.bench.pareto import pareto_ids
+from amaranth_ecc.bench.published import PEER_CAVEAT, peers
 from amaranth_ecc.bench.record import Record
 from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.tables import Cell, cell_text, to_markdown
@@ -104,6 +105,19 @@ def _paper(query: FigureQuery) -> str:
     return f"\n\n{as_markdown(name, reproduce(name, query.records))}\n"
 
 
+def _peers(_: FigureQuery) -> str:
+    columns = ("luts", "ffs", "dsps", "brams", "area", "fmax_mhz", "cycles", "time_us", "cell_seconds")
+    rows = [
+        [f"{peer.name} {peer.revision}, {peer.configuration}", peer.curve]
+        + [getattr(peer, column) for column in columns]
+        + [peer.caveat]
+        for peer in peers()
+    ]
+    return (
+        f"\n\n{PEER_CAVEAT}\n\n{to_markdown(['Core', 'Curve', *report.headings(columns), 'Caveat'], rows)}\n"
+    )
+
+
 def _metrics(_: FigureQuery) -> str:
     rows = [[f"`{m.name}`", m.unit, m.better, m.definition] for m in METRICS.values()]
     return f"\n\n{to_markdown(['Metric', 'Unit', 'Better', 'Definition'], rows)}\n"
@@ -115,6 +129,7 @@ GENERATORS: dict[str, Callable[[FigureQuery], str]] = {
     "ratio": _ratio,
     "metrics": _metrics,
     "paper": _paper,
+    "peers": _peers,
 }
 
 
