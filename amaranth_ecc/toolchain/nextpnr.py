@@ -3,27 +3,24 @@
 import json
 import re
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from amaranth_ecc.toolchain.cache import cached_value, digest
+from amaranth_ecc.toolchain.critical_path import Json, critical_path
 from amaranth_ecc.toolchain.devices import Device, Resources
 from amaranth_ecc.toolchain.flow import DEFAULT_LIMITS, Limits, short_version
 from amaranth_ecc.toolchain.hard_blocks import ClockCap, clock_cap
-from amaranth_ecc.toolchain.netlist import TOP
 from amaranth_ecc.toolchain.synthesis import Synthesis
 from amaranth_ecc.toolchain.yosys import ToolError, run_tool
-
-Json = Mapping[str, Any]
 
 _FLAGS = ("--timing-allow-fail", "--report", "report.json", "--write", "routed.json")
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", re.M)
 _NO_ROOM = re.compile(r"ERROR: (Unable to (?:place|find (?:a |legal )?placement)|Failed to expand region).*")
 _LOGGED = re.compile(r"^(?:Warning: (?!No PCF).*|Info:\s+\w+:\s+[1-9]\d*/.*%)$", re.M)
 _LOGGED_LINES = 20
-_UNNAMED = "(a register that synthesis made)"
 
 
 class DoesNotFit(ToolError):
@@ -110,7 +107,7 @@ def run_nextpnr(
     clocks = {name: round(clock["achieved"], 2) for name, clock in report["fmax"].items()}
     log = [" ".join(line.removeprefix("Info:").split())[:200] for line in _LOGGED.findall(output)]
     return Routing(
-        resources, slices, clocks, cap, _critical_path(report, routed), "\n".join(log[-_LOGGED_LINES:])
+        resources, slices, clocks, cap, critical_path(report, routed), "\n".join(log[-_LOGGED_LINES:])
     )
 
 
@@ -151,35 +148,3 @@ def _diagnosis(error: ToolError) -> ToolError:
     if _NO_ROOM.search(error.output):
         return DoesNotFit("nextpnr found no legal placement", error.output, _resources(error.output))
     return error
-
-
-def _critical_path(report: Json, routed: Json) -> list[tuple[str, float]]:
-    clocked = [p["path"] for p in report["critical_paths"] if "<async>" not in (p["from"], p["to"])]
-    segments = max(clocked, key=lambda path: sum(segment["delay"] for segment in path), default=[])
-    steps: list[tuple[str, float]] = []
-    arrival = 0.0
-    for segment in segments:
-        if segment["type"] == "routing":
-            steps.append((segment["net"], arrival))
-        arrival += segment["delay"]
-    if segments:
-        steps.append((_register_name(segments[-1]["to"]["cell"], routed), arrival))
-    names = [
-        _designers_name(net) or (_UNNAMED if i in (0, len(steps) - 1) else None)
-        for i, (net, _) in enumerate(steps)
-    ]
-    return [(name, round(time, 2)) for name, (_, time) in zip(names, steps, strict=True) if name]
-
-
-def _register_name(cell: str, routed: Json) -> str:
-    """The signal that a flip-flop drives. A RAM or DSP block goes by its own name."""
-    found = routed["cells"][cell]
-    port = {"TRELLIS_FF": "Q", "ICESTORM_LC": "O"}.get(found["type"], "")
-    bits = found["connections"].get(port)
-    return next((name for name, net in routed["netnames"].items() if net["bits"] == bits), cell)
-
-
-def _designers_name(net: str) -> str | None:
-    """Drop what the tools added to a name; ``None`` if they made it all up."""
-    name = re.sub(r"\$[^.\[]*", "", net) if not net.startswith("$") else ""
-    return name.removeprefix(f"{TOP}.")[:200] or None
