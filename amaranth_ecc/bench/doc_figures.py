@@ -69,6 +69,9 @@ def _results(query: FigureQuery) -> str:
         return "\nNot measured yet.\n"
     constant = [name for name in ("curve", "device") if len({getattr(r, name) for r in records}) == 1]
     columns = query.clauses.get("columns") or [name for name in report.BRIEF_COLUMNS if name not in constant]
+    # A failure, a label or too few seeds is shown whether or not the page asks for it.
+    noted = any(report.cells(record, ["notes"]) != [""] for record in records)
+    columns = [*(name for name in columns if name != "notes"), *(["notes"] if noted else [])]
     front = pareto_ids(records)
 
     def cell(record: Record, column: str) -> Cell:

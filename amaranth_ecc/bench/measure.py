@@ -10,7 +10,7 @@ from typing import Any
 
 from amaranth_ecc.bench.gate.verdict import Verdict
 from amaranth_ecc.bench.pools import Pool
-from amaranth_ecc.bench.record import Origin, PathStep, Record
+from amaranth_ecc.bench.record import DEFAULT_SEEDS, Origin, PathStep, Record
 from amaranth_ecc.errors import DesignError
 from amaranth_ecc.toolchain.cache import cached_value, digest
 from amaranth_ecc.toolchain.devices import BRAMS_IN_SPRAM, Device, Resources
@@ -30,7 +30,6 @@ from amaranth_ecc.toolchain.yosys import ToolError, ToolTimeout
 
 log = logging.getLogger(__name__)
 
-DEFAULT_SEEDS = 3
 LONGEST_REASON = 3000
 FAILURE_LOG_LINES = 12
 _STATUSES: dict[type, str] = {DoesNotFit: "does_not_fit", ToolTimeout: "timeout"}

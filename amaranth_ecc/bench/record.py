@@ -16,6 +16,8 @@ Origin = Literal["shipped", "user", "submitted"]
 Category = Literal["ranked", "as_published", "synthesis_only"]
 Figure = TypeVar("Figure")
 
+DEFAULT_SEEDS = 3
+
 
 class PathStep(BaseModel):
     """A signal on the critical path, and when its value is ready after the clock edge."""

@@ -6,7 +6,7 @@ from itertools import groupby
 from amaranth_ecc.bench.listing import ranked
 from amaranth_ecc.bench.metrics import METRICS
 from amaranth_ecc.bench.pareto import pareto_ids
-from amaranth_ecc.bench.record import Record
+from amaranth_ecc.bench.record import DEFAULT_SEEDS, Record
 from amaranth_ecc.bench.tables import Cell, printable, to_text
 from amaranth_ecc.errors import unknown
 
@@ -35,7 +35,9 @@ ALL_COLUMNS = (
 
 def _notes(record: Record) -> list[str]:
     status = [] if record.status == "ok" else [record.status.replace("_", " ")]
-    return [*status, *record.labels, *(["1 seed"] if len(record.seed_fmax_mhz) == 1 else [])]
+    seeds = len(record.seed_fmax_mhz)
+    unusual = [] if seeds in (0, DEFAULT_SEEDS) else ["1 seed" if seeds == 1 else f"{seeds} seeds"]
+    return [*status, *record.labels, *unusual]
 
 
 def headings(columns: Sequence[str]) -> list[str]:

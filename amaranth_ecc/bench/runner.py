@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from amaranth_ecc.bench.measure import DEFAULT_SEEDS, identity, measure, one_line
+from amaranth_ecc.bench.measure import identity, measure, one_line
 from amaranth_ecc.bench.metrics import format_figure
 from amaranth_ecc.bench.pools import MOST_JOBS, Pool, open_pool
-from amaranth_ecc.bench.record import Record
+from amaranth_ecc.bench.record import DEFAULT_SEEDS, Record
 from amaranth_ecc.bench.store import Query, Store
 from amaranth_ecc.bench.sweep import Job, plan
 from amaranth_ecc.catalog import Design

@@ -11,7 +11,7 @@ from pathlib import Path
 from amaranth_ecc.bench.files import write_atomically
 from amaranth_ecc.bench.listing import shipped_records
 from amaranth_ecc.bench.pools import LocalPool, Pool
-from amaranth_ecc.bench.record import Record
+from amaranth_ecc.bench.record import DEFAULT_SEEDS, Record
 from amaranth_ecc.bench.runner import run_jobs
 from amaranth_ecc.bench.sweep import Job, plan
 from amaranth_ecc.errors import DesignError, UsageError
@@ -31,7 +31,10 @@ def manifest_jobs(folder: Path) -> list[Job]:
         raise UsageError(f"There is no {folder / MANIFEST}; run this at the top of a checkout")
     try:
         entries = tomllib.loads((folder / MANIFEST).read_text("utf-8-sig"))["measure"]
-        plans = [plan(e["designs"], e["curves"], e.get("devices", ()), e.get("seeds", 3)) for e in entries]
+        plans = [
+            plan(e["designs"], e["curves"], e.get("devices", ()), e.get("seeds", DEFAULT_SEEDS))
+            for e in entries
+        ]
     except (tomllib.TOMLDecodeError, KeyError) as error:
         raise UsageError(f"{folder / MANIFEST} is not a manifest: {type(error).__name__} {error}") from None
     jobs: dict[tuple[str, str, str], Job] = {}

@@ -61,13 +61,13 @@ def test_the_figures_in_the_docs_are_those_of_the_shipped_records():
 def test_markers_become_tables_figures_and_ratios(make_record):
     records = [
         make_record(design="m:radix=10", luts=3000, cycles=25),
-        make_record(design="m:radix=2"),
+        make_record(design="m:radix=2", seed_fmax_mhz=[50.0] * 3),
         make_record(design="m:radix=2", device="xc7", luts=7),
     ]
     markers = {
         "results: m:radix=* ; columns design curve luts pareto": (
-            "\n\n| Design | Curve | LUTs | Pareto front |\n| --- | --- | --: | --- |\n"
-            "| `m:radix=2` | P-256 | 1,000 | yes |\n| `m:radix=10` | P-256 | 3,000 | yes |\n\n"
+            "\n\n| Design | Curve | LUTs | Pareto front | Notes |\n| --- | --- | --: | --- | --- |\n"
+            "| `m:radix=2` | P-256 | 1,000 | yes |  |\n| `m:radix=10` | P-256 | 3,000 | yes | 1 seed |\n\n"
         ),
         "figure: m:* ; curve p256 ; metric time_us": "0.500",
         "figure: absent": "–",
