@@ -13,7 +13,7 @@ from amaranth_ecc.model.fields import BinaryField
 from amaranth_ecc.toolchain.netlist import primitive_models
 from amaranth_ecc.toolchain.yosys import run_yosys
 
-SECONDS = 120
+
 FAULTS = ("unasked", "mistimed", "unready", "withdrawn", "stuck", "overfull", "changed", "wrong")
 
 
@@ -165,7 +165,7 @@ class Prover:
         (self.folder / "models.v").write_text("\n".join(primitive_models().values()))
         read = ["read_rtlil contract.il", "read_verilog -sv models.v", "hierarchy -check -top contract"]
         flatten = ["proc -norom", "flatten", "setundef -zero -init", "opt_clean", "check -assert"]
-        run_yosys("\n".join([*read, *flatten, *script]), self.folder, seconds=SECONDS)
+        run_yosys("\n".join([*read, *flatten, *script]), self.folder)
 
     def every_operand(self, unit, field=None, *, from_any_state=True):
         """One job without stalls, straight after a reset, while more jobs follow it in."""

@@ -18,7 +18,7 @@ PRIME = ["addsub", "normal", "booth2", "booth4", "moore", "interleaved", "interl
 PRIME += ["divider"]
 BINARY = ["gf2-interleaved", "gf2-interleaved:digit=2", "gf2-montgomery", "gf2-parallel", "gf2-divider"]
 BINARY += ["gf2-karatsuba:levels=1"]
-LUT, DSP, SERIAL = "montgomery-lut:radix=2", "montgomery-dsp:radix=2", "montgomery-serial"
+LUT, DSP, SERIAL = "montgomery-lut:radix=2,segment=2", "montgomery-dsp:radix=2,segment=2", "montgomery-serial"
 LOADABLE = [
     f"{name}:modulus=loadable" for name in ("addsub", "interleaved", "interleaved-booth4", "montgomery")
 ]
@@ -34,7 +34,7 @@ def on(size, *names, slow=False):
     return [pytest.param(name, size, marks=[pytest.mark.slow] * slow) for name in names]
 
 
-UNITS = [*on(29, *PRIME), *on(5, *BINARY), *on(3, LUT, SERIAL), *on(13, DSP)]
+UNITS = [*on(29, *PRIME), *on(5, *BINARY), *on(3, LUT, SERIAL), *on(29, DSP)]
 
 
 def test_the_proofs_take_in_every_unit_of_the_catalog():
