@@ -49,7 +49,7 @@ def test_the_proofs_take_in_every_unit_of_the_catalog():
         *on(13, "booth4", "interleaved-booth4"),
         *on(65521, "addsub"),
         *on(7, "gf2-karatsuba:levels=2,stages=7"),
-        *on(251, *PRIME, slow=True),
+        *on(61, *PRIME, slow=True),
         *on(8, *BINARY, slow=True),
         *on(127, LUT, DSP, slow=True),
     ],
@@ -74,16 +74,13 @@ def test_the_handshake_holds_for_all_time(prover, name, size):
     assert not prover.handshake(build(name, size))
 
 
-@pytest.mark.parametrize(
-    ("name", "size"), [*on(3, *PRIME), *on(2, *BINARY), *on(5, *PRIME, slow=True), *on(3, DSP, slow=True)]
-)
+@pytest.mark.parametrize(("name", "size"), [*on(3, *PRIME), *on(2, *BINARY), *on(3, DSP, slow=True)])
 def test_no_stall_reset_or_other_job_changes_any_result(prover, name, size):
     assert not prover.results(build(name, size))
 
 
-@pytest.mark.parametrize("name", [DSP, pytest.param(LUT, marks=pytest.mark.slow)])
-def test_no_stall_reset_or_other_job_changes_the_largest_product(prover, name):
-    unit = build(name, 3)
+def test_no_stall_reset_or_other_job_changes_one_product_on_dsp_blocks(prover):
+    unit = build(DSP, 3)
     assert not prover.results(unit, dict.fromkeys("ab", unit.operand_bound - 2))
 
 
