@@ -18,12 +18,6 @@ from multiprocessing import get_context
 from pathlib import Path
 from random import Random
 
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
-
-from amaranth_ecc.bench.record import PathStep, Record
-from amaranth_ecc.bench.store import Store
-
 COMMAND = "from amaranth_ecc.cli.main import main; raise SystemExit(main())"
 # The second call in one program, so that imports are left out.
 CALL = """import os, sys, amaranth_ecc as ecc
@@ -47,17 +41,27 @@ def with_cases(count: int) -> Callable[[Path], object]:
 
 
 def with_records(count: int) -> Callable[[Path], object]:
-    def made_up(number: int) -> Record:
-        figures = dict.fromkeys(("luts", "ffs", "slices", "cycles", "interval"), 1 + number * 7919 % 5000)
-        where = {"kind": "multiplier", "curve": f"made-up-{count}", "bits": 256, "device": "ecp5-85f"}
-        path = [PathStep(signal=f"total[{bit}]", arrival_ns=bit) for bit in range(4)]
-        routed = {"dsps": 0, "brams": 0, "seed_fmax_mhz": [99, 100, 101], "critical_path": path}
-        return Record(design=f"design:number={number}", status="ok", **where, **figures, **routed)
+    def prepare(folder: Path) -> None:
+        from amaranth_ecc.bench.record import PathStep, Record
+        from amaranth_ecc.bench.store import Store
 
-    return lambda folder: Store(folder / "home" / "results.sqlite").add(*map(made_up, range(count)))
+        def made_up(number: int) -> Record:
+            size = 1 + number * 7919 % 5000
+            figures = dict.fromkeys(("luts", "ffs", "slices", "cycles", "interval"), size)
+            where = {"kind": "multiplier", "curve": f"{count}-records", "bits": 256, "device": "ecp5-85f"}
+            path = [PathStep(signal=f"total[{bit}]", arrival_ns=bit) for bit in range(4)]
+            routed = {"dsps": 0, "brams": 0, "seed_fmax_mhz": [99, 100, 101], "critical_path": path}
+            return Record(design=f"design:number={number}", status="ok", **where, **figures, **routed)
+
+        Store(folder / "home" / "results.sqlite").add(*map(made_up, range(count)))
+
+    return prepare
 
 
 def with_keys(folder: Path) -> None:
+    from cryptography.hazmat.primitives import hashes, serialization
+    from cryptography.hazmat.primitives.asymmetric import ec
+
     key, pem, formats = ec.generate_private_key(ec.SECP256R1()), serialization.Encoding.PEM, serialization
     (folder / "key.pem").write_bytes(
         key.private_bytes(pem, formats.PrivateFormat.PKCS8, formats.NoEncryption())
@@ -74,7 +78,7 @@ def cases() -> Iterator[Case]:
     yield Case("list", "inventory()")
     yield Case("results", "list_results()")
     for count in (5_000, 50_000):
-        yield Case(f"results --json --curve made-up-{count}", "list_results()", with_records(count))
+        yield Case(f"results --json --curve {count}-records", "list_results()", with_records(count))
     yield Case("reproduce javeed2023", "reproduce('javeed2023')")
     yield Case("site -o site", "write_site('site')")
     for count in (1_000, 10_000):

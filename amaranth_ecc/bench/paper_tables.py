@@ -5,6 +5,7 @@ from textwrap import fill
 
 from amaranth_ecc.bench.published import PAPER_CAVEAT, Figure, find_paper
 from amaranth_ecc.bench.record import Record
+from amaranth_ecc.bench.report import caveats
 from amaranth_ecc.bench.reproduce import Comparison
 from amaranth_ecc.bench.tables import Cell, printable, to_markdown, to_text
 
@@ -26,7 +27,7 @@ class _SideBySide:
 
     def measured(self, record: Record) -> list[Cell]:
         failure = [] if record.status == "ok" else [f"Ours: {record.reason or record.status}"]
-        labels = [f"Ours: {label}." for label in record.labels if label != "as published"]
+        labels = [f"Ours: {label}." for label in caveats(record) if label != "as published"]
         return self._row("ours", record, [*failure, *labels])
 
     def footnotes(self) -> list[str]:

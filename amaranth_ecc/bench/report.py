@@ -35,9 +35,14 @@ ALL_COLUMNS = (
 
 def _notes(record: Record) -> list[str]:
     status = [] if record.status == "ok" else [record.status.replace("_", " ")]
+    return [*status, *caveats(record)]
+
+
+def caveats(record: Record) -> list[str]:
+    """The record's labels, and its number of seeds if that is not the usual one."""
     seeds = len(record.seed_fmax_mhz)
     unusual = [] if seeds in (0, DEFAULT_SEEDS) else ["1 seed" if seeds == 1 else f"{seeds} seeds"]
-    return [*status, *record.labels, *unusual]
+    return [*record.labels, *unusual]
 
 
 def headings(columns: Sequence[str]) -> list[str]:
