@@ -51,7 +51,7 @@ def benchmark(
         query = Query(design=design, curve=curve, device=device, origin="user", current=None)
         same = identity(netlist, job.device)
         for record in store.history(query):
-            if all(getattr(record, name) == value for name, value in same.items()) and settles(record, job):
+            if all(getattr(record, name) == value for name, value in same.items()) and _settles(record, job):
                 return record
         return None
 
@@ -65,7 +65,7 @@ def checked_limits(timeout: float) -> Limits:
     return Limits(seconds=timeout)
 
 
-def settles(record: Record, job: Job) -> bool:
+def _settles(record: Record, job: Job) -> bool:
     """Whether a record of the job's very netlist and flow makes it needless to run."""
     return record.status in _REUSABLE and len(record.seed_fmax_mhz) in (0, job.seeds)
 

@@ -81,6 +81,10 @@ def regenerate(
         return None if _mismatch(record, netlist) else record
 
     def keep(record: Record) -> None:
+        old = present.get((record.design, record.curve, record.device))
+        same = old and (old.netlist_hash, old.flow_hash) == (record.netlist_hash, record.flow_hash)
+        if old and same and old.status == "ok" and record.status in ("timeout", "error"):
+            return  # A further seed failed to finish. The seeds that did are still true.
         text = record.model_copy(update={"origin": "shipped"}).model_dump_json(indent=1) + "\n"
         write_atomically(folder / "measured" / file_name(record.design, record.curve, record.device), text)
 

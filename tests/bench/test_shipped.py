@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from amaranth_ecc.bench import doc_figures, shipped
+from amaranth_ecc.bench import doc_figures, runner, shipped
 from amaranth_ecc.bench.listing import shipped_records
 from amaranth_ecc.cli.main import main
 from amaranth_ecc.errors import UsageError
@@ -23,6 +23,10 @@ def test_regenerate_writes_what_is_missing_or_stale_and_then_the_docs(tmp_path, 
     (first,) = shipped_records(measured)
     assert (first.origin, len(first.seed_fmax_mhz)) == ("shipped", 1)
     assert f"-->{first.luts}<!--" in readme.read_text()
+    with monkeypatch.context() as patch:
+        patch.setattr(runner, "measure", lambda *_, **__: first.model_copy(update={"status": "timeout"}))
+        assert main(["regenerate", "--device", "up5k"]) == 1
+    assert shipped_records(measured) == [first]
     assert main(["regenerate"]) == 0
     routed, counted = shipped_records(measured)
     assert len(routed.seed_fmax_mhz) == 3
