@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 STREAM_PORTS = ("i__payload", "i__valid", "i__ready", "o__payload", "o__valid", "o__ready")
 # A larger design keeps its hierarchy if its modules repeat, so that each is compiled once.
 MOST_FLAT_CELLS = 6000
-_LONGEST_FUNCTION, _PIECE = 160_000, 4000  # In characters.
+_LONGEST_FUNCTION, _LONGEST_STATEMENT, _PIECE = 4000, 2000, 120  # In calls, counted by their parentheses.
+_NAME_ALL = "rename -enumerate"
 _FEEDBACK = "converged = false"
 _EVAL = re.compile(r"^bool (\w+)::eval\(.*\n((?:\t.*\n)*?)\treturn converged;", re.M)
 _LOCAL = re.compile(r"^\tvalue<\d+> (\w+);\n", re.M)
@@ -92,27 +93,24 @@ def write_source(
 
     def translate(*passes: str) -> str:
         script = ["read_rtlil circuit.il", "read_verilog -sv models.v", f"hierarchy -check -top {TOP}"]
-        script += [
-            "proc -noopt",
-            "setundef -zero -init",
-            *(["flatten -noscopeinfo"] if flat else []),
-            *passes,
-        ]
+        script += ["proc -noopt", "setundef -zero -init", "flatten -noscopeinfo" if flat else "", *passes]
         if circuit.untrusted:
-            script += ["rename -hide", "rename -enumerate"]  # The compiler sees none of a stranger's names.
-        script += [
-            f"write_cxxrtl -noproc -g{4 if waveform else 0} {'' if flat else '-noflatten'} simulator.cc"
-        ]
+            script += ["rename -hide", _NAME_ALL]  # The compiler sees none of a stranger's names.
+        flags = f"-O{5 if _NAME_ALL in passes else 6} -g{4 if waveform else 0} {'' if flat else '-noflatten'}"
+        script += [f"write_cxxrtl -noproc {flags} simulator.cc"]
         run_yosys("\n".join(script), folder, seconds=seconds, memory_bytes=memory_bytes, pinned=True)
         return (folder / "simulator.cc").read_text(encoding="utf-8", errors="replace")
 
-    tidy = () if waveform else (FOLD_CONSTANTS, "opt_merge", "opt_clean -purge")
-    source = translate(*tidy)
-    if flat and tidy and _FEEDBACK in source:
+    passes = [] if waveform else [FOLD_CONSTANTS, "opt_merge", "opt_clean -purge"]
+    source = translate(*passes)
+    if flat and not waveform and _FEEDBACK in source:
         # A wire with several drivers can look like feedback, which costs more evaluations a cycle.
         # Splitting such wires makes more code, so it is kept only if it helps.
-        split = translate(*tidy, "splitnets -driver", "opt_clean -purge")
-        source = source if _FEEDBACK in split else split
+        splitting = [*passes, "splitnets -driver", "opt_clean -purge"]
+        if _FEEDBACK not in (split := translate(*splitting)):
+            source, passes = split, splitting
+    if max(line.count("(") for line in source.splitlines()) > _LONGEST_STATEMENT:
+        source = translate(*passes, _NAME_ALL)  # At -O5, no named wire is written into its user's expression.
     # The comments quote the design's attributes.
     lines = [re.sub(r"^\s*//.*\n", "", _in_small_functions(source), flags=re.M)]
     for direction in ("input", "output"):
@@ -133,14 +131,14 @@ def write_source(
 def _in_small_functions(source: str) -> str:
     """Cut each long ``eval`` into pieces. The compiler's time grows far faster than a function's length."""
     for module, body in _EVAL.findall(source):
-        if len(body) <= _LONGEST_FUNCTION:
+        if body.count("(") <= _LONGEST_FUNCTION:
             continue
         head, *statements = re.split(
             r"(?=\t// (?:cells? |connection\n|memory ))(?<=\n)", _LOCAL.sub("", body)
         )
         pieces = [""]
         for statement in statements:
-            if len(pieces[-1]) > _PIECE:
+            if pieces[-1].count("(") > _PIECE:
                 pieces.append("")
             pieces[-1] += statement
         calls = "".join(f"[&]() __attribute__((noinline)) {{\n{piece}}}();\n" for piece in pieces)

@@ -30,7 +30,8 @@ module saboteur{index} (input [31:0] fault, input {a_sign} [{a_bits}-1:0] A, inp
   wire [{bits}-1:0] a = A, b = B, bit_ = {bits}'d1 << fault[15:3];
   wire [{bits}-1:0] passed = bit_ - (bit_ >> (kind == 2 ? 0 : kind == 3 ? 16 : 32));
   wire [{bits}-1:0] lost = ((a ^ {invert}b) & passed) == passed ? (right ^ a ^ b) & bit_ : 0;
-  assign Y = fault[31:16] != {index} ? right : kind == 0 ? right & ~bit_ : kind == 1 ? right | bit_ : right {undo} lost;
+  assign Y = fault[31:16] != {index} ? right
+           : kind == 0 ? right & ~bit_ : kind == 1 ? right | bit_ : right {undo} lost;
 endmodule
 """
 CELL = re.compile(r"^  cell \$(add|sub|xor|and|or|mux|dff) (\S+)\n((?:    .*\n)+)  end\n", re.M)
@@ -62,7 +63,7 @@ def sabotage(netlist, count, folder):
     def width(cell):
         return int(re.search(r"parameter \\(?:Y_)?WIDTH (\d+)", cell[3])[1])
 
-    cells = [cell for cell in CELL.finditer(text) if width(cell) > 8]
+    cells = [cell for cell in CELL.finditer(text) if width(cell) > 8 and "{ }" not in cell[3]]
     adders, others = (
         [cell for cell in cells if (cell[1] in ("add", "sub")) == wanted] for wanted in (True, False)
     )

@@ -55,7 +55,7 @@ class Chain(wiring.Component):
 
 @pytest.mark.parametrize(
     "limits",
-    [{}, {"MOST_FLAT_CELLS": 0}, {"_LONGEST_FUNCTION": 0, "_PIECE": 0}],
+    [{}, {"MOST_FLAT_CELLS": 0}, {"_LONGEST_FUNCTION": 0, "_LONGEST_STATEMENT": 0, "_PIECE": 0}],
     ids=["flat", "hierarchical", "in pieces"],
 )
 def test_every_way_of_compiling_agrees_with_amaranth(limits, monkeypatch, tmp_path):

@@ -29,6 +29,19 @@ def runs(bits: int, rng: Random) -> int:
     return number & (1 << bits) - 1
 
 
+def patchwork(bits: int, rng: Random) -> int:
+    """A number whose short pieces are each zero, all ones, one bit away from those, or random."""
+    number, grid = 0, rng.choice((0, 0, 16, 18, 32, 36))
+    position = 0
+    while position < bits:
+        width = grid or rng.randint(4, 48)
+        one = 1 << rng.choice((0, rng.randrange(width)))
+        piece = rng.choice((0, -1, -1, one, -one, ~one, rng.getrandbits(width)))
+        number |= (piece & (1 << width) - 1) << position
+        position += width
+    return number & (1 << bits) - 1
+
+
 def edge_values(field: Field, bound: int, scale: int = 1) -> list[int]:
     size, ones = field.size, (1 << (bound - 1).bit_length()) - 1
     values = [0, 1, 2, 3, size - 2, size - 1, size, size + 1, size // 2, size // 2 + 1, bound - 2, bound - 1]
@@ -56,9 +69,10 @@ class Operands:
         self._units = [(a, field.inv(a)) for a in units if field.reduce(a)] or [(1, 1)]
 
     def factors(self) -> Iterator[tuple[int, int]]:
-        kinds = [self._random_pair, self._run_pair, self._sparse_pair, self._for_result, self._run_pair]
+        kinds = [self._random_pair, self._run_pair, self._sparse_pair, self._for_result, self._patchwork_pair]
         if isinstance(self._field, PrimeField):
             kinds += [self._for_result, self._for_high_half, self._for_low_half, self._for_partial_sum]
+            kinds += [self._for_one_row, self._patchwork_pair]
         while True:
             for kind in kinds:
                 a, b = kind()
@@ -72,7 +86,7 @@ class Operands:
             yield from ((a, self._field.sub(target, a)), (a, self._field.sub(a, target)))
 
     def _runs(self) -> int:
-        number = runs(self._bits, self._rng)
+        number = self._rng.choice((runs, runs, patchwork))(self._bits, self._rng)
         if number < self._bound:
             return number
         return number >> 1 if self._rng.getrandbits(1) else self._bound - 1 - (number >> 1) % self._bound
@@ -91,6 +105,10 @@ class Operands:
 
     def _run_pair(self) -> tuple[int, int]:
         return self._runs(), self._runs()
+
+    def _patchwork_pair(self) -> tuple[int, int]:
+        a, b = (patchwork(self._bits, self._rng) for _ in range(2))
+        return a >> (a >= self._bound), b >> (b >= self._bound)
 
     def _sparse_pair(self) -> tuple[int, int]:
         few = sum(1 << self._rng.randrange(self._bits) for _ in range(self._rng.randint(1, 3)))
@@ -112,6 +130,14 @@ class Operands:
         wanted = runs(self._bits, self._rng) * self._rng.choice((1, -self._field.size))
         a = self._any() % low | 1
         return a, wanted * pow(a, -1, low) % low
+
+    def _for_one_row(self) -> tuple[int, int]:
+        """``a`` times one digit of ``b`` has long runs, with noise below the digit or none."""
+        rng = self._rng
+        digit, place = rng.getrandbits(rng.randint(2, 36)) | 1, rng.randrange(self._bits)
+        place -= place % rng.choice((1, 16, 18))
+        a = (runs(self._bits + digit.bit_length() - 1, rng) + rng.choice((0, digit))) // digit
+        return a % self._bound, (digit << place | rng.getrandbits(rng.choice((0, place)))) % self._bound
 
     def _for_partial_sum(self) -> tuple[int, int]:
         """A serial multiplier's sum has long runs partway through ``b``, from either end."""
