@@ -13,9 +13,8 @@ import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from types import NoneType, UnionType
+from types import ModuleType, NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 from zlib import crc32
 
@@ -61,15 +60,14 @@ FOREIGN_FILE = re.compile(r"(.+\.(?:v|sv|il))(?::(.+))?")  # The file, and perha
 LONGEST_NAME = 1000
 LARGEST_PARAMETER = 100_000
 
-_SUBJECTS = {
+_SUBJECTS: dict[type, str] = {
     PrimeField: "prime fields",
     BinaryField: "binary fields",
     PrimeCurve: "short Weierstrass curves over prime fields",
     BinaryCurve: "binary curves",
     MontgomeryCurve: "Montgomery curves",
 }
-_TRUTH = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTH |= {"false": False, "no": False, "off": False, "0": False}
+_TRUTH = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 
 @dataclass(frozen=True)
@@ -229,12 +227,12 @@ def load_module(source: str) -> object:
         if not source.endswith(".py"):
             return import_module(source)
         path = Path(source).expanduser().resolve(strict=True)
-        spec = spec_from_file_location(f"{path.stem}_{crc32(bytes(path)):08x}", path)
-        assert spec is not None and spec.loader is not None
-        module = sys.modules[spec.name] = module_from_spec(spec)
+        name = f"{path.stem}_{crc32(bytes(path)):08x}"
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
         if str(path.parent) not in sys.path:
             sys.path.append(str(path.parent))  # Like a script, it may import its neighbours.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
         reason = " ".join(str(error).split())
         raise UsageError(f"Cannot load {source[:200]!r}: {type(error).__name__}: {reason}") from error

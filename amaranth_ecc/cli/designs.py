@@ -93,7 +93,7 @@ def verify(
         Literal["ecp5", "ice40", "xc7"], typer.Option(help="The device family to build for.")
     ] = "ecp5",
     seed: Annotated[int, typer.Option(help="Decides the random operands and stalls.")] = 0,
-    effort: Annotated[float, typer.Option(min=0, max=100, help="Scales the number of jobs.")] = 1,
+    effort: Annotated[float, typer.Option(ge=0, le=100, help="Scales the number of jobs.")] = 1,
     as_json: JsonOption = False,
 ) -> None:
     """Check a design in simulation, as `bench` does before it measures."""

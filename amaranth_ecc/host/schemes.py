@@ -6,7 +6,7 @@ Each function takes a design, with a serial ``port`` if it is on a board, or a `
 import hashlib
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from itertools import islice
 from typing import BinaryIO
@@ -22,8 +22,12 @@ from amaranth_ecc.model import ecdsa
 from amaranth_ecc.model.curves import Curve, MontgomeryCurve, Point
 from amaranth_ecc.protocol import Operation, Status
 
-HASHES = ("sha1", "sha224", "sha256", "sha384", "sha512", "sha512_224", "sha512_256")
-HASHES += ("sha3_224", "sha3_256", "sha3_384", "sha3_512")
+HASHES = [
+    "sha1",
+    "sha512_224",
+    "sha512_256",
+    *(f"sha{v}{bits}" for v in ("", "3_") for bits in (224, 256, 384, 512)),
+]
 Target = str | Design | Core
 
 
@@ -99,7 +103,7 @@ def verify_signature(
 
 
 @contextmanager
-def _core(design: Target, curve: Curve, port: str | None, *, signatures: bool = False) -> Iterator[Core]:
+def _core(design: Target, curve: Curve, port: str | None, *, signatures: bool = False) -> Generator[Core]:
     if curve.name.startswith("toy-"):
         raise UsageError(f"The key is on {curve.name}, which is for tests and gives no security")
     if signatures and isinstance(curve, MontgomeryCurve):

@@ -13,13 +13,31 @@ _PENTANOMIAL = ObjectIdentifier("1.2.840.10045.1.2.3.3")
 _UNCOMPRESSED_OR_HYBRID = (b"\4", b"\6", b"\7")
 
 # The object identifiers of SEC 2, section A.2, and RFC 5639, section 4.1.
-_SEC = {"secp224r1": 33, "secp256k1": 10, "secp384r1": 34, "secp521r1": 35, "sect113r1": 4, "sect131r1": 22}
-_SEC |= {"sect163k1": 1, "sect163r2": 15, "sect233k1": 26, "sect233r1": 27, "sect283k1": 16, "sect283r1": 17}
-_SEC |= {"sect409k1": 36, "sect409r1": 37, "sect571k1": 38, "sect571r1": 39}
+_SEC = {
+    "secp224r1": 33,
+    "secp256k1": 10,
+    "secp384r1": 34,
+    "secp521r1": 35,
+    "sect113r1": 4,
+    "sect131r1": 22,
+    "sect163k1": 1,
+    "sect163r2": 15,
+    "sect233k1": 26,
+    "sect233r1": 27,
+    "sect283k1": 16,
+    "sect283r1": 17,
+    "sect409k1": 36,
+    "sect409r1": 37,
+    "sect571k1": 38,
+    "sect571r1": 39,
+}
 _BRAINPOOL = [f"brainpoolP{bits}{form}1" for bits in (160, 192, 224, 256, 320, 384, 512) for form in "rt"]
-_NAMES = {"1.2.840.10045.3.1.1": "secp192r1", "1.2.840.10045.3.1.7": "secp256r1"}
-_NAMES |= {f"1.3.132.0.{number}": name for name, number in _SEC.items()}
-_NAMES |= {f"1.3.36.3.3.2.8.1.1.{number}": name for number, name in enumerate(_BRAINPOOL, 1)}
+_NAMES = {
+    "1.2.840.10045.3.1.1": "secp192r1",
+    "1.2.840.10045.3.1.7": "secp256r1",
+    **{f"1.3.132.0.{number}": name for name, number in _SEC.items()},
+    **{f"1.3.36.3.3.2.8.1.1.{number}": name for number, name in enumerate(_BRAINPOOL, 1)},
+}
 
 
 @asn1.sequence

@@ -3,7 +3,7 @@
 import os
 import struct
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
@@ -222,7 +222,7 @@ class Simulator:
         return self._numbers[port]
 
     @contextmanager
-    def _buffer(self, data: bytes) -> Iterator[int]:
+    def _buffer(self, data: bytes) -> Generator[int]:
         address = self._machine.call("sim_allocate", len(data))
         if not address:
             raise DesignError("The simulator has run out of memory")

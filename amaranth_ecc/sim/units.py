@@ -30,7 +30,10 @@ class Unit(Simulator):
     def compute(self, operands: Sequence[Sequence[int]], **options: Any) -> list[tuple[int, Answer]]:
         """The raw result of each job, and its timing. The options are those of `exchange`."""
         facts = self._facts
-        limits = {"patience": 4 * (facts.latency + facts.interval) + 1000, "rest": facts.interval}
+        limits: dict[str, Any] = {
+            "patience": 4 * (facts.latency + facts.interval) + 1000,
+            "rest": facts.interval,
+        }
         answers = self.exchange([self._job(numbers) for numbers in operands], **(limits | options))
         bits = self._result_bits
         return [(sum(limb << bits * i for i, limb in enumerate(a.outputs)), a) for a in answers]

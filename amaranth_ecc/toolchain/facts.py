@@ -6,6 +6,7 @@ These are claims. The correctness gate compares each with what the netlist does.
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from amaranth_ecc.catalog import Kind
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.interfaces import Multiplier, Processor
 from amaranth_ecc.model.catalogue import CURVES
@@ -18,7 +19,7 @@ from amaranth_ecc.protocol import Format, Operation
 class MultiplierFacts:
     """See `Multiplier`. A loadable one has a value of its port for its own modulus, and for a few others."""
 
-    kind: ClassVar = "multiplier"
+    kind: ClassVar[Kind] = "multiplier"
     latency: int
     interval: int
     scale: int
@@ -37,7 +38,7 @@ class MultiplierFacts:
 class AdderFacts:
     """Stream ``i`` takes ``a``, ``b`` and ``subtract``, in that order; ``o`` gives the reduced result."""
 
-    kind: ClassVar = "adder"
+    kind: ClassVar[Kind] = "adder"
     latency: int
     interval: int = 1
     configurations: dict[int, int] = field(default_factory=dict)
@@ -51,7 +52,7 @@ class AdderFacts:
 class ProcessorFacts:
     """See `Processor`. A loadable one has the operands that load its own curve, and a few others."""
 
-    kind: ClassVar = "processor"
+    kind: ClassVar[Kind] = "processor"
     formats: dict[Operation, Format]
     identity: int
     as_published: bool = False

@@ -17,7 +17,7 @@ from typing import Any, Literal, NamedTuple
 import amaranth
 from amaranth.back import rtlil  # pyright: ignore[reportAttributeAccessIssue]
 
-import amaranth_ecc
+from amaranth_ecc import IMPORTED_AT  # pyright: ignore[reportAttributeAccessIssue]
 from amaranth_ecc.catalog import Design, Kind, Value, resolve
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.interfaces import Family
@@ -32,9 +32,16 @@ log = logging.getLogger(__name__)
 TOP = "unit"  # The name of every netlist's top module.
 # Yosys would turn a wide AND with a mask into bit-by-bit wiring, which takes minutes to compile.
 FOLD_CONSTANTS = "opt_expr -keepdc t:$and r:Y_WIDTH>32 %i %n"
-_PACKAGE = Path(amaranth_ecc.__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 _GATEWARE = ("model", "microcode", "field", "cores")
-_GATEWARE_FILES = ("interfaces.py", "protocol.py", "catalog.py", "toolchain/facts.py", "toolchain/netlist.py")
+_GATEWARE_FILES = (
+    "interfaces.py",
+    "protocol.py",
+    "catalog.py",
+    "model/catalogue.json",
+    "toolchain/facts.py",
+    "toolchain/netlist.py",
+)
 _MODULE = re.compile(r"^module (\S+)(\n(?:(?!end$).*\n)*+)end$", re.M)
 _INSTANCE = re.compile(r"(?<=\n  cell )(?:\\|\$paramod)\S+")
 _WIRE = re.compile(r"\n  wire (?:width (\d+) )?")
@@ -153,9 +160,9 @@ def source_digest() -> str | None:
     files = [path for folder in _GATEWARE for path in sorted((_PACKAGE / folder).rglob("*.py"))]
     files += [_PACKAGE / name for name in _GATEWARE_FILES]
     contents = [path.read_bytes() for path in files]
-    if any(path.stat().st_mtime > amaranth_ecc.IMPORTED_AT for path in files):
+    if any(path.stat().st_mtime > IMPORTED_AT for path in files):
         return None
-    return digest(amaranth.__version__, tool_version("yosys", pinned=True), *contents)
+    return digest(Path(amaranth.__file__).stat().st_mtime_ns, tool_version("yosys", pinned=True), *contents)
 
 
 def elaborate(component: Any) -> Circuit:

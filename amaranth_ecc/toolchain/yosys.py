@@ -59,7 +59,10 @@ def run_program(
     """Run ``command`` in ``folder`` and give what it printed. ``memory_bytes`` holds on Linux only."""
     if memory_bytes and sys.platform == "linux":
         # The data limit counts memory in use, not the address space that WebAssembly only reserves.
-        command = ["sh", "-c", f'ulimit -d {memory_bytes // 1024} && exec "$@"', "sh", *command]
+        limits = f"ulimit -d {memory_bytes // 1024}"
+        if seconds:  # The timeout kills one process. This ends those that it started, as the compiler does.
+            limits += f" && ulimit -t {int(2 * seconds) + 1}"
+        command = ["sh", "-c", f'{limits} && exec "$@"', "sh", *command]
     try:
         done = subprocess.run(
             command,

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from amaranth_ecc import DesignError, UsageError, catalog, load_curve, resolve, verify
+from amaranth_ecc import DesignError, UsageError, catalog, inventory, load_curve, resolve, verify
 from amaranth_ecc.catalog import DESIGNS
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_multiplier.py"
@@ -70,7 +70,7 @@ def test_an_outside_class_is_found_by_file_module_and_entry_point(tmp_path, monk
     entries = f"[{catalog.ENTRY_POINTS}]\ntheirs = their_units:MyMultiplier\n"
     (tmp_path / "theirs-1.dist-info/entry_points.txt").write_text(entries)
     monkeypatch.syspath_prepend(tmp_path)
-    assert "theirs" in catalog.names()
+    assert {entry["name"]: entry["kind"] for entry in inventory()}["theirs"] == "multiplier"
     for name in (f"{tmp_path}/their_units.py:MyMultiplier", "their_units:MyMultiplier", "theirs"):
         core = resolve(f"compact:multiplier={name},multipliers=2")
         assert core.nested["multiplier"].recipe.design.__name__ == "MyMultiplier"

@@ -51,7 +51,8 @@ def edge_values(field: Field, bound: int, scale: int = 1) -> list[int]:
 
 
 def edge_pairs(field: Field, bound: int, scale: int = 1) -> list[tuple[int, int]]:
-    pairs = list(product(edge_values(field, bound, scale), repeat=2))
+    values = edge_values(field, bound, scale)
+    pairs = list(product(values, values))
     if field == PrimeField(_P256):
         pairs += [*_P256_EXTREMES, *((b, a) for a, b in _P256_EXTREMES)]
     return pairs

@@ -39,7 +39,7 @@ class UnitGate:
 
         bound, others = self._bounds()[0], self._generated(self._count)
         exhaustive = bound**2 <= _MOST
-        jobs = self._jobs(list(product(range(bound), repeat=2))) if exhaustive else others
+        jobs = self._jobs(list(product(range(bound), range(bound)))) if exhaustive else others
         answers = self._on_time(jobs, back_to_back=True)
         interval = (answers[-1].first_taken - answers[1].first_taken) / (len(answers) - 2)
         which = "every pair of operands" if exhaustive else f"{len(jobs):,} long-carry and random cases"
