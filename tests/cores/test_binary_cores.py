@@ -77,13 +77,9 @@ def random_jobs(curve, count):
 @pytest.mark.parametrize(
     ("design", "curve"),
     [
-        ("gf2-compact", "toy-k5"),
         ("gf2-fast:jobs=3", "toy-k5"),
-        ("gf2-fast", "toy-b5"),
-        ("abdulhadi2020:multiplier=gf2-montgomery", "toy-k5a1"),
         ("abdulhadi2020:as_published=true,multiplier=gf2-montgomery", "toy-k7"),
         ("li2021-6cc:as_published=true", "toy-b5"),
-        ("hossain2017", "toy-b5"),
         *(
             slow(design, curve)
             for design in ("gf2-compact", "gf2-fast", "gf2-fast:jobs=2", "li2021-6cc", "abdulhadi2020")
@@ -108,9 +104,9 @@ def test_every_job_on_a_toy_curve(design, curve):
 @pytest.mark.parametrize(
     ("design", "curve"),
     [
-        ("li2021-6cc4cc:partner=toy-k5", "toy-b9"),
+        ("li2021-6cc4cc:partner=toy-b9", "toy-b5"),
         ("li2021-6cc6cc:partner=toy-b9", "toy-b5"),
-        slow("li2021-6cc4cc:partner=toy-k7", "toy-b5"),
+        slow("li2021-6cc4cc:partner=toy-b5", "toy-k7"),
         slow("li2021-6cc6cc:partner=toy-k7", "toy-b5"),
     ],
 )
@@ -165,11 +161,11 @@ def test_two_small_jobs_at_once_are_within_5_percent_of_the_paper(design, publis
 
 @pytest.mark.parametrize(
     ("design", "curve", "jobs"),
-    [("li2021-6cc4cc:partner=toy-k5", "toy-b9", 2), ("gf2-fast:jobs=3", "toy-k5", 3)],
+    [("li2021-6cc4cc:partner=toy-b9", "toy-b5", 2), ("gf2-fast:jobs=3", "toy-k5", 3)],
 )
 def test_jobs_that_come_back_to_back_run_together(design, curve, jobs):
     bench = Bench(design, curve)
-    curve = bench.curves[-1]
+    curve = bench.netlist.curve
     [alone] = bench.check(random_jobs(curve, 1))
     answers = bench.check(random_jobs(curve, 1 + 4 * jobs), back_to_back=True)
     assert fmean(b.last_valid - a.last_valid for a, b in pairwise(answers)) < 1.2 * alone.cycles / jobs

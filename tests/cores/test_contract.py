@@ -61,6 +61,7 @@ GATED_ONLY = [
     ("javeed2023:as_published=true", "toy-16"),
     ("abdulhadi2020:as_published=true", "toy-k13"),
     ("hossain2017:as_published=true", "toy-b7"),
+    ("gf2-fast:jobs=3", "toy-k5"),
     *slow("tiny fast", "curve25519"),
     *slow("compact:ecdsa=true tiny:ecdsa=true fast:ecdsa=true compact:lanes=3", "P-256"),
     *slow("compact tiny fast", "secp256k1 brainpoolP256r1"),

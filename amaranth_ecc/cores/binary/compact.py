@@ -24,5 +24,6 @@ class Gf2Compact(ProgrammedCore):
         self, curve: BinaryCurve, *, multiplier: Recipe[Multiplier] = _DIGIT_SERIAL, family: Family = "ecp5"
     ) -> None:
         program = with_register_file(ladder_program(curve))
-        unit = build_multiplier(multiplier, curve.field, family, digit=_DIGITS[family])
+        offers = {"digit": _DIGITS[family]} if multiplier.design is InterleavedMultiplier else {}
+        unit = build_multiplier(multiplier, curve.field, family, **offers)
         super().__init__(curve, program, unit, family=family)

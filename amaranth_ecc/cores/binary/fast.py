@@ -29,9 +29,12 @@ class Gf2Fast(ProgrammedCore):
     ) -> None:
         if not 1 <= jobs <= _MOST_JOBS:
             raise UsageError(f"Jobs must be from 1 to {_MOST_JOBS}, not {jobs}")
-        levels = multiplier.parameters.get("levels", default_levels(curve.field.bits))
-        stages = min(max(3, 2 * jobs), most_stages(levels))
-        unit = build_multiplier(multiplier, curve.field, family, stages=stages)
+        offers = {}
+        if multiplier.design is KaratsubaMultiplier:
+            levels = multiplier.parameters.get("levels")
+            room = most_stages(default_levels(curve.field.bits) if levels is None else levels)
+            offers["stages"] = min(max(3, 2 * jobs), room)
+        unit = build_multiplier(multiplier, curve.field, family, **offers)
         if jobs > 1 and unit.interval > 1:
             raise UsageError(f"With jobs={jobs}, the multiplier must take a product every cycle")
         super().__init__(curve, ladder_program(curve), unit, family=family, jobs=jobs)
