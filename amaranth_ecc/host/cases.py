@@ -34,9 +34,23 @@ def read_cases(path: Path) -> list[Case]:
         raise UsageError(f"{path} is larger than {LARGEST_FILE_BYTES >> 20} MiB")
     try:
         document = json.loads(content, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        cause = _cause(error.doc[: error.pos].rstrip()[-1:], error.doc[error.pos :][:1]) or error.msg
+        raise UsageError(
+            f"Cannot read {path} as JSON, at line {error.lineno} column {error.colno}: {cause}"
+        ) from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"Cannot read {path} as JSON: {error}") from None
     return document if isinstance(document, list) else [document]
+
+
+def _cause(before: str, found: str) -> str | None:
+    """A likelier account of a syntax error than the parser's own."""
+    if not found:
+        return "the file ends too early" if before else "the file is empty"
+    if before == "," and found in "]}":
+        return "JSON allows no comma after the last item"
+    return "JSON allows no comments or other text around it" if found in "/#`" else None
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

@@ -95,7 +95,13 @@ def test_projective_results_are_made_affine(printed):
         ("run compact --curve P-256 --cases missing.json", None, "missing.json"),
         ("run compact --curve P-256 --k 1 --vcd nowhere/waves.vcd", None, "nowhere"),
         ("run compact --curve P-256 --cases c.json --vcd c.json", "[]", "overwrite"),
-        ("run compact --curve P-256 --cases c.json", '[{"k": "1"},]', "line 1 column"),
+        ("run compact --curve P-256 --cases c.json", '[{"k": "1"},]', "no comma after the last"),
+        (
+            "run compact --curve P-256 --cases c.json",
+            "// Mine\n[]",
+            "line 1 column 1: JSON allows no comments",
+        ),
+        ("run compact --curve P-256 --cases c.json", "", "the file is empty"),
         (
             "run compact --curve P-256 --cases c.json",
             '[{"k": "1"}, {"k": "1", "x": "2"}]',
