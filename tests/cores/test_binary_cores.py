@@ -1,6 +1,7 @@
 """What is particular to the binary cores. The contract that all cores share is tested elsewhere."""
 
 from itertools import pairwise, product
+from pathlib import Path
 from random import Random
 from statistics import fmean
 
@@ -120,6 +121,13 @@ def test_dual_field_jobs_in_any_order(design, curve):
     Random(0).shuffle(jobs)
     for options in ({}, {"back_to_back": True}, {"back_to_back": True, "stall": 9, "spacing": 50}):
         bench.check(jobs, **options)
+
+
+@pytest.mark.parametrize("core", ["gf2-compact:", slow("gf2-fast:"), slow("gf2-fast:jobs=2,")])
+def test_a_users_multiplier_with_any_scale(core):
+    bench = Bench(f"{core}multiplier={Path(__file__).with_name('odd_multiplier.py')}:Odd", "toy-b5")
+    assert bench.netlist.parameters["multiplier.stages"] == 5
+    bench.check(every_job(bench.netlist.curve, valid_only=False), back_to_back=True)
 
 
 @pytest.mark.parametrize("combined", [True, slow(False)])

@@ -1,10 +1,12 @@
 """A memory that is never read at the address that it is writing."""
 
+from typing import Any
+
 from amaranth import Module, Signal, Value
-from amaranth.lib.memory import Memory, WritePort
+from amaranth.lib.memory import Memory
 
 
-def ram(m: Module, name: str, depth: int, *, address: Value, enable: Value, output: Signal) -> WritePort:
+def ram(m: Module, name: str, depth: int, *, address: Value, enable: Value, output: Signal) -> Any:
     """Read a new memory into the register ``output``, and give its write port.
 
     Yosys leaves out the bypass around an iCE40 block only if it merges that register itself.
