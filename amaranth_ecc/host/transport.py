@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from amaranth_ecc.errors import DesignError
 from amaranth_ecc.sim.simulator import Answer, Job, Simulator
 from amaranth_ecc.toolchain.facts import ProcessorFacts
 from amaranth_ecc.toolchain.netlist import Netlist
@@ -36,8 +37,8 @@ class SimulatedTransport:
         self._interrupted = False
 
     def exchange(self, request: Sequence[int], reply_words: int) -> tuple[list[int], int]:
-        if self._interrupted:  # Or the reply to the abandoned request would pass for this one's.
-            self._simulator.reset()
+        if self._interrupted:  # The reply to the abandoned request would pass for this one's.
+            raise DesignError("The simulated core was interrupted in mid-job; open it again")
         self._interrupted = True
         (answer,) = self._simulator.exchange([Job(request, reply_words)], patience=self._patience)
         self._interrupted = False

@@ -41,12 +41,12 @@ class ProcessorGate:
         self._greet()
         source = self._main_trials(curve)
         first = next(source)
-        (answer,) = self.right([first])
+        (answer,) = self._right([first])
         self._count = max(
             _FEWEST, int(self._effort * min(_MOST, _BUDGET / self._netlist.work / answer.cycles))
         )
         main = [first, *islice(source, max(self._count, _MEAN_OVER * facts.variable_time) - 1)]
-        answers = [answer, *self.right(main[1:])]
+        answers = [answer, *self._right(main[1:])]
         cycles = round(fmean(cycles_of(answer, facts) for answer in answers))
         self._report(first.operation, len(main), cycles)
 
@@ -63,9 +63,9 @@ class ProcessorGate:
             self._multiplications(facts.partner, Operation.MULTIPLY_PARTNER)
 
         good = [trial for trial in main if trial.status == Status.OK]
-        interval = self._interval(good)
-        mixed = [*refused[1:2], good[-1], *partners[:2], main[1]]
-        self.right(mixed, back_to_back=True, stall=2 * answer.cycles, seed=self._rng.getrandbits(31))
+        interval, in_flight = self._interval(good)
+        mixed = [*refused[1:2], *islice(cycle(good[::-1]), in_flight + 1), *partners[:2], main[1]]
+        self._right(mixed, back_to_back=True, stall=2 * answer.cycles, seed=self._rng.getrandbits(31))
         self.verified.append("jobs back to back, and under random back-pressure")
         self._resets(good, answer)
         self._other_curves()
@@ -74,7 +74,7 @@ class ProcessorGate:
 
     def _greet(self) -> None:
         identify = Trial(Operation.IDENTIFY, {}, Status.OK, (self._facts.identity,))
-        self.right([identify])
+        self._right([identify])
         for word in (len(Operation), 1 << WORD_BITS - 1 | Operation.MULTIPLY, *Operation):
             if word not in self._facts.formats:
                 (answer,) = self._exchange([Job([word], 1)], [{"operation": word}], "")
@@ -82,13 +82,13 @@ class ProcessorGate:
                     raise Wrong(
                         "A wrong status", {"operation": word}, "unsupported", _status(answer.outputs[0])
                     )
-        self.right([identify])
-        self.load(self._curve)
+        self._right([identify])
+        self._load(self._curve)
 
-    def load(self, curve: Curve) -> None:
+    def _load(self, curve: Curve) -> None:
         if self._facts.loadable:
             operands = {f"parameter {i}": value for i, value in enumerate(self._facts.curve_operands[curve])}
-            self.right([Trial(Operation.LOAD_CURVE, operands, Status.OK)])
+            self._right([Trial(Operation.LOAD_CURVE, operands, Status.OK)])
         if curve != self._curve:
             self._curve, self._cycles = curve, {}
 
@@ -101,8 +101,13 @@ class ProcessorGate:
         known = known_multiple(curve, k)
         if known is not None:
             source, k, result = known
-            yield Trial(operation, {"k": k, "x": curve.g.x, "y": curve.g.y}, Status.OK, result)
-            self.verified.append(f"{source} on {curve.name}")
+            yield Trial(
+                operation,
+                {"k": k, "x": curve.g.x, "y": curve.g.y},
+                Status.OK,
+                result,
+                f"{source} on {curve.name}",
+            )
         else:
             yield trials.multiplication(curve, k, point, operation)
         for job in ordinary if self._facts.as_published else trials.valid_jobs(curve, self._rng):
@@ -110,12 +115,12 @@ class ProcessorGate:
 
     def _series(self, source: Iterable[Trial], count: int) -> list[Trial]:
         chosen = list(islice(source, count))
-        cycles = cycles_of(self.right(chosen)[0], self._facts)
+        cycles = cycles_of(self._right(chosen)[0], self._facts)
         self._report(chosen[0].operation, len(chosen), cycles)
         return chosen
 
     def _report(self, operation: Operation, count: int, cycles: int) -> None:
-        what = {Operation.X25519: "X25519 jobs, RFC 7748's and small orders among them"}
+        what = {Operation.X25519: "X25519 jobs, small orders among them"}
         what |= {Operation.SIGN: "signing jobs, refusals among them", Operation.VERIFY: "signature checks"}
         which = "full-length scalars" if self._facts.as_published else "edge and random scalars and points"
         partner = " of the partner curve" if operation == Operation.MULTIPLY_PARTNER else ""
@@ -130,23 +135,24 @@ class ProcessorGate:
         jobs = trials.invalid_jobs(curve, WORD_BITS * self._facts.formats[operation].words, self._rng)
         refused = [trials.multiplication(curve, *job, operation) for job in islice(jobs, self._count)]
         after = trials.multiplication(curve, *next(trials.ordinary_jobs(curve, self._rng)), operation)
-        self.right([*refused, after])
+        self._right([*refused, after])
         kinds = "out of range, off the curve" + (", outside the subgroup" if curve.cofactor > 1 else "")
         self.verified.append(f"{len(refused)} invalid jobs ({kinds}) refused, and a valid one after them")
         return refused
 
-    def _interval(self, good: Sequence[Trial]) -> float:
-        """The mean time between replies, over whole periods, once every lane is full."""
+    def _interval(self, good: Sequence[Trial]) -> tuple[float, int]:
+        """The mean time between replies, over whole periods with every lane full; and the jobs in flight."""
         count = len(good) if self._facts.variable_time else 4
         while True:
-            answers = self.right(list(islice(cycle(good), count)), back_to_back=True)
+            answers = self._right(list(islice(cycle(good), count)), back_to_back=True)
             in_flight = sum(answer.last_taken < answers[0].first_valid for answer in answers)
             if count >= 2 * in_flight + 2 or count > 2 * _MOST_IN_FLIGHT:
                 break
             count = 2 * in_flight + 2
         gaps = [later.last_valid - earlier.last_valid for earlier, later in pairwise(answers)][1:]
         periods = (length for length in range(1, len(gaps) // 2 + 1) if gaps[length:] == gaps[:-length])
-        return fmean(gaps[-next(periods, len(gaps) // in_flight * in_flight if in_flight else 0) :])
+        period = next(periods, len(gaps) - len(gaps) % max(in_flight, 1))
+        return fmean(gaps[-period:]), in_flight
 
     def _resets(self, good: Sequence[Trial], typical: Answer) -> None:
         """Reset while a request goes in, while it is computed, and while its reply comes out."""
@@ -155,16 +161,16 @@ class ProcessorGate:
         moments = [rng.randint(taken, valid), rng.randint(2, taken), (valid + typical.cycles) // 2 + 1]
         moments += [rng.randint(1, typical.cycles) for _ in range(self._count // 2 - 10)]
         for moment in moments:
-            self.right([rng.choice(good), rng.choice(good)], back_to_back=True, abandon_after=moment)
+            self._right([rng.choice(good), rng.choice(good)], back_to_back=True, abandon_after=moment)
             self._simulator.reset()
-            self.load(self._curve)
-            self.right([rng.choice(good)], f" after a reset in cycle {moment} of a job")
+            self._load(self._curve)
+            self._right([rng.choice(good)], f" after a reset in cycle {moment} of a job")
         self.verified.append(f"{len(moments)} resets in mid-job")
 
     def _other_curves(self) -> None:
         for curve in [curve for curve in self._facts.curve_operands if curve != self._netlist.curve]:
-            self.load(curve)
-            self.right(list(islice(self._main_trials(curve), max(2, self._count // 4))))
+            self._load(curve)
+            self._right(list(islice(self._main_trials(curve), max(2, self._count // 4))))
             self.verified.append(f"{curve.name}, loaded at run time")
 
     def _exchange(
@@ -176,7 +182,7 @@ class ProcessorGate:
             culprit = operands[min(len(error.answers), len(jobs) - 1)]
             raise Wrong(f"A broken stream{context}", culprit, "a reply", error.symptom) from None
 
-    def right(self, chosen: Sequence[Trial], context: str = "", **options: Any) -> list[Answer]:
+    def _right(self, chosen: Sequence[Trial], context: str = "", **options: Any) -> list[Answer]:
         """Run trials and check their replies; and their cycles too, if they run one at a time."""
         facts = self._facts
         context = " under back-pressure" if options.get("stall") else context
@@ -193,6 +199,8 @@ class ProcessorGate:
                 raise Wrong(
                     f"A wrong reply to {trial.operation.name}{context}", trial.operands, expected, got
                 )
+            if trial.source and trial.source not in self.verified:
+                self.verified.append(trial.source)
             if not options and not facts.variable_time:
                 self._same_time(trial, cycles_of(answer, facts))
         return answers

@@ -4,7 +4,7 @@ Each generator gives its most telling jobs first, since a costly core is given o
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 from amaranth_ecc.bench.gate import points
@@ -22,6 +22,7 @@ class Trial:
     operands: dict[str, int]
     status: Status
     results: tuple[int, ...] = ()
+    source: str = ""  # Of an answer from outside this package.
 
 
 def multiplication(curve: Curve, k: int, point: Point, operation: Operation = Operation.MULTIPLY) -> Trial:
@@ -75,7 +76,7 @@ def x25519_trials(curve: Curve, rng: Random) -> Iterator[Trial]:
         return Trial(Operation.X25519, {"k": k, "u": u}, status, (result,) if result else ())
 
     k, u, result = (int.from_bytes(bytes.fromhex(text), "little") for text in X25519_VECTOR)
-    yield Trial(Operation.X25519, {"k": k, "u": u}, Status.OK, (result,))
+    yield Trial(Operation.X25519, {"k": k, "u": u}, Status.OK, (result,), "RFC 7748's vector")
     p, ones = curve.field.modulus, 2**256 - 1
     yield from (trial(ones, ones), trial(0, p + 9))
     yield from (trial(rng.getrandbits(256), u) for u in (0, p + 1, 2, 2**255 + 9, p - 1, p, 1, p - 2))
@@ -85,14 +86,14 @@ def x25519_trials(curve: Curve, rng: Random) -> Iterator[Trial]:
 
 
 def signing_trials(curve: Curve, rng: Random) -> Iterator[Trial]:
-    def trial(key: int, nonce: int, hash: int, signature: tuple[int, int] | None = None) -> Trial:
-        signature = signature or ecdsa.sign(curve, key, hash, nonce)
+    def trial(key: int, nonce: int, hash: int) -> Trial:
+        signature = ecdsa.sign(curve, key, hash, nonce)
         operands = {"key": key, "nonce": nonce, "hash": hash}
         return Trial(Operation.SIGN, operands, Status.OK if signature else Status.INVALID, signature or ())
 
     n, largest = curve.n, (1 << curve.n.bit_length()) - 1
     if curve.name == "secp256r1":
-        yield trial(*P256_SIGNATURE[:3], P256_SIGNATURE[3:])
+        yield replace(trial(*P256_SIGNATURE[:3]), results=P256_SIGNATURE[3:], source="RFC 6979's signature")
     key, nonce, hash = (rng.randrange(1, n) for _ in range(3))
     r = (curve.multiply(nonce, curve.g) or curve.g).x
     yield from (trial(key, nonce, largest), trial(key, 0, hash), trial(n, nonce, hash))
