@@ -16,8 +16,6 @@ from amaranth_ecc.toolchain.netlist import Circuit
 from amaranth_ecc.toolchain.yosys import run_yosys
 
 LOGGED_WARNINGS = 10
-# Logic is not shared across the cuts, so a sum over submodules is high. One this near may yet fit whole.
-SUM_MARGIN = 1.15
 
 
 @dataclass(frozen=True)
@@ -66,8 +64,7 @@ def synthesize(
     hierarchy = Hierarchy(circuit)
     if hierarchy.gates > WHOLE_GATES:
         parts = attempt(hierarchy.in_parts(), summed=True)
-        at_best = parts.resources._replace(luts=round(parts.resources.luts / SUM_MARGIN))
-        if device.synthesis_only or device.shortage(at_best):
+        if device.synthesis_only or device.shortage(parts.resources):
             return parts
     return attempt(circuit.rtlil, summed=False)
 
