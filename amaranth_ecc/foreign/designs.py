@@ -144,7 +144,7 @@ def checked_design(name: str, source: Source, curve: Curve) -> Design:
     cls = design_class(source)
     design = Design(name, Recipe(cls), {}, {})
     design.require(curve)
-    unbuilt: Any = cls.__new__(cls)
+    unbuilt: Any = cls.__new__(cls)  # pyright: ignore[reportCallIssue]
     unbuilt.declare(curve if design.kind == "processor" else curve.field)
     return design
 

@@ -115,3 +115,30 @@ def test_an_elaborated_design_comes_back_from_rtlil_with_all_that_it_declared(
     assert theirs.facts == ours.facts
     assert theirs.primitives == ours.primitives
     assert check(theirs, effort=0.1).failure is None
+
+
+@pytest.mark.slow
+def test_a_binary_field_multiplier_serves_in_a_processor(tmp_path):
+    path = tmp_path / "binary.v"
+    path.write_text("""
+        module binary #(parameter WIDTH = 3, parameter [WIDTH:0] POLYNOMIAL = 11) (
+            input clk, rst, i_valid, o_ready, input [WIDTH-1:0] i_a, i_b,
+            output i_ready, output reg o_valid, output reg [WIDTH-1:0] o_product
+        );
+            reg [WIDTH:0] z;
+            integer j;
+            always @* begin
+                z = 0;
+                for (j = WIDTH - 1; j >= 0; j = j - 1) begin
+                    z = z << 1 ^ (i_b[j] ? i_a : 0);
+                    if (z[WIDTH]) z = z ^ POLYNOMIAL;
+                end
+            end
+            assign i_ready = o_ready | ~o_valid;
+            always @(posedge clk) begin
+                if (i_ready) {o_valid, o_product} <= {i_valid, z[WIDTH-1:0]};
+                if (rst) o_valid <= 0;
+            end
+        endmodule
+    """)
+    assert verify(f"gf2-compact:multiplier={path}", "toy-b11", effort=0.2).failure is None
