@@ -34,7 +34,13 @@ class Curve(ABC):
     def negate(self, point: Point) -> Point: ...
 
     @abstractmethod
-    def add(self, p: Point | None, q: Point | None) -> Point | None: ...
+    def _sum(self, p: Point, q: Point) -> Point:
+        """p + q, where that is not infinity."""
+
+    def add(self, p: Point | None, q: Point | None) -> Point | None:
+        if p is None or q is None:
+            return p or q
+        return None if p == self.negate(q) else self._sum(p, q)
 
     def multiply(self, k: int, point: Point) -> Point | None:
         """k·point, in variable time: for public values and tests."""
@@ -54,28 +60,44 @@ class Curve(ABC):
 
 
 @dataclass(frozen=True)
-class PrimeCurve(Curve):
-    """y² = x³ + ax + b over GF(p)."""
+class _OddCurve(Curve):
+    """c·y² = x³ + a2·x² + a4·x + a6 over GF(p)."""
 
     field: PrimeField
 
+    @abstractmethod
+    def _coefficients(self) -> tuple[int, int, int, int]:
+        """c, a2, a4 and a6."""
+
     def contains(self, point: Point) -> bool:
-        (x, y), p = point, self.field.modulus
-        return 0 <= x < p and 0 <= y < p and (x**3 + self.a * x + self.b - y * y) % p == 0
+        (x, y), p, (c, a2, a4, a6) = point, self.field.modulus, self._coefficients()
+        return 0 <= x < p and 0 <= y < p and (((x + a2) * x + a4) * x + a6 - c * y * y) % p == 0
 
     def negate(self, point: Point) -> Point:
         return Point(point.x, self.field.sub(0, point.y))
 
-    def add(self, p: Point | None, q: Point | None) -> Point | None:
-        if p is None or q is None:
-            return p or q
-        if p == self.negate(q):
-            return None
-        f = self.field
-        rise, run = (3 * p.x**2 + self.a, 2 * p.y) if p == q else (q.y - p.y, q.x - p.x)
+    def _sum(self, p: Point, q: Point) -> Point:
+        f, (c, a2, a4, _) = self.field, self._coefficients()
+        rise, run = ((3 * p.x + 2 * a2) * p.x + a4, 2 * c * p.y) if p == q else (q.y - p.y, q.x - p.x)
         slope = f.mul(rise, f.inv(run))
-        x = f.sub(slope**2, p.x + q.x)
+        x = f.sub(c * slope**2, a2 + p.x + q.x)
         return Point(x, f.sub(slope * (p.x - x), p.y))
+
+
+@dataclass(frozen=True)
+class MontgomeryCurve(_OddCurve):
+    """by² = x³ + ax² + x over GF(p)."""
+
+    def _coefficients(self) -> tuple[int, int, int, int]:
+        return self.b, self.a, 1, 0
+
+
+@dataclass(frozen=True)
+class PrimeCurve(_OddCurve):
+    """y² = x³ + ax + b over GF(p)."""
+
+    def _coefficients(self) -> tuple[int, int, int, int]:
+        return 1, 0, self.a, self.b
 
     def _multiply(self, k: int, point: Point) -> Point | None:
         # Jacobian coordinates, (x/z², y/z³), save a division in every step. Infinity has z = 0.
@@ -119,11 +141,7 @@ class BinaryCurve(Curve):
     def negate(self, point: Point) -> Point:
         return Point(point.x, point.x ^ point.y)
 
-    def add(self, p: Point | None, q: Point | None) -> Point | None:
-        if p is None or q is None:
-            return p or q
-        if p == self.negate(q):
-            return None
+    def _sum(self, p: Point, q: Point) -> Point:
         f = self.field
         rise, run = (f.mul(p.x, p.x) ^ p.y, p.x) if p == q else (p.y ^ q.y, p.x ^ q.x)
         slope = f.mul(rise, f.inv(run))
@@ -148,29 +166,3 @@ class BinaryCurve(Curve):
             return self.negate(point)
         x1, x2 = (f.mul(numerator, f.inv(z)) for numerator, z in ladder)
         return Point(x1, f.mul(f.mul(x1 ^ x, f.mul(x1 ^ x, x2 ^ x) ^ f.square(x) ^ y), f.inv(x)) ^ y)
-
-
-@dataclass(frozen=True)
-class MontgomeryCurve(Curve):
-    """by² = x³ + ax² + x over GF(p)."""
-
-    field: PrimeField
-
-    def contains(self, point: Point) -> bool:
-        (x, y), p = point, self.field.modulus
-        return 0 <= x < p and 0 <= y < p and (x**3 + self.a * x * x + x - self.b * y * y) % p == 0
-
-    def negate(self, point: Point) -> Point:
-        return Point(point.x, self.field.sub(0, point.y))
-
-    def add(self, p: Point | None, q: Point | None) -> Point | None:
-        if p is None or q is None:
-            return p or q
-        if p == self.negate(q):
-            return None
-        f = self.field
-        tangent = (3 * p.x**2 + 2 * self.a * p.x + 1, 2 * self.b * p.y)
-        rise, run = tangent if p == q else (q.y - p.y, q.x - p.x)
-        slope = f.mul(rise, f.inv(run))
-        x = f.sub(self.b * slope**2, self.a + p.x + q.x)
-        return Point(x, f.sub(slope * (p.x - x), p.y))

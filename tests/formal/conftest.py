@@ -13,7 +13,6 @@ from amaranth_ecc.model.fields import BinaryField
 from amaranth_ecc.toolchain.netlist import primitive_models
 from amaranth_ecc.toolchain.yosys import run_yosys
 
-
 FAULTS = ("unasked", "mistimed", "unready", "withdrawn", "stuck", "overfull", "changed", "wrong")
 
 
