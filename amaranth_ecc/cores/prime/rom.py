@@ -30,7 +30,8 @@ class Rom(wiring.Component):
     instruction: data.View
 
     def __init__(self, code: Microcode, family: Family) -> None:
-        self._code, self._family, self._layout = code, family, instruction_layout(code)
+        self._code, self._layout = code, instruction_layout(code)
+        self._family: Family = family
         address = range(len(code.instructions))
         super().__init__({"fetch": In(1), "address": In(address), "instruction": Out(self._layout)})
 
