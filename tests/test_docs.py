@@ -68,8 +68,11 @@ def test_the_readme_leads_to_every_page():
 
 
 @pytest.mark.parametrize("command", commands())
-def test_a_command_has_real_options_designs_curves_and_devices(command):
+def test_a_command_has_real_options_designs_curves_and_devices(command, tmp_path, monkeypatch):
     name, *arguments = shlex.split(command)
+    monkeypatch.chdir(tmp_path)
+    for message in (argument for argument in arguments if argument.endswith(".txt")):
+        Path(message).touch()
     given = typer.main.get_command(application([name])).commands[name].make_context(name, arguments).params
 
     def names(*keys):

@@ -1,4 +1,4 @@
-"""Public test vectors on the simulated gateware. ``--slow`` runs all of them on all cores."""
+"""Public test vectors on the simulated gateware. ``--slow`` runs all of them on each of our cores."""
 
 import hashlib
 import random
@@ -20,9 +20,9 @@ CORES = ("compact", "tiny", "fast")
 NIST = ("P-192", "P-224", "P-256", "P-384", "P-521")
 
 
-def rows(curves, samples, cores=CORES):
+def rows(curves, samples):
     """Every case on the first core and curve, and seeded ``samples``. The slow rows have all the rest."""
-    first, *others = product(cores, curves)
+    first, *others = product(CORES, curves)
     whole = [pytest.param(*row, None, marks=pytest.mark.slow) for row in others]
     return pytest.mark.parametrize(("design", "curve", "count"), [(*first, None), *samples, *whole])
 
@@ -34,8 +34,12 @@ def sample(cases, count):
 
 @rows(
     ["secp256r1", "secp384r1", "secp521r1"],
-    [("tiny", "secp256r1", 10), ("fast", "secp256r1", 20), ("compact", "secp521r1", 10)],
-    (*CORES, "javeed2023"),
+    [
+        ("tiny", "secp256r1", 10),
+        ("fast", "secp256r1", 20),
+        ("compact", "secp521r1", 10),
+        pytest.param("javeed2023", "secp256r1", None, marks=pytest.mark.slow),
+    ],
 )
 def test_wycheproof_ecdh(design, curve, count, wycheproof):
     cases = [case for case in wycheproof(f"ecdh_{curve}_ecpoint") if case["public"].startswith("04")]
