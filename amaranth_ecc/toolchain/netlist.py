@@ -125,8 +125,8 @@ def netlist_of(design: str | Design, curve: str | Curve, family: Family = "ecp5"
     design.require(curve)
 
     def build() -> Netlist:
+        component = design.build(curve, family)  # First, so that a refusal is the only line.
         log.info("Elaborating %s for %s", design.name, curve.name)
-        component = design.build(curve, family)
         facts = declared_by(component, curve)
         return Netlist(
             elaborate(component).rtlil, design.name, curve, family, facts, design.parameters(component)
