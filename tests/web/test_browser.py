@@ -84,6 +84,7 @@ def test_the_chooser_works_by_keyboard(page, home):
     without_charts(page)
     page.goto(home)
     page.get_by_role("link", name="Choose").press("Enter")
+    page.wait_for_url(lambda url: "choose" in url)  # Until it has loaded: Escape needs the page's script.
     menu = page.locator("summary", has_text="Board")
     menu.press("Enter")
     page.keyboard.press("Tab")
