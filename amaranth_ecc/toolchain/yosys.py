@@ -93,8 +93,8 @@ def tool_command(tool: str, *, pinned: bool = False) -> list[str]:
         if not (path := shutil.which(native)):
             raise UsageError(f"{variable} names {native!r}, which is not a program")
         return [os.path.abspath(path)]
-    call = f"import sys, {PACKAGES[tool]} as tool; sys.exit(tool.run_{variable.lower()}(sys.argv[1:]))"
-    return [sys.executable, "-P", "-c", call]
+    launcher = Path(__file__).with_name("yowasp.py")
+    return [sys.executable, "-P", str(launcher), PACKAGES[tool], f"run_{variable.lower()}"]
 
 
 def tool_version(tool: str, *, pinned: bool = False) -> str:
