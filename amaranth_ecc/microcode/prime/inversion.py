@@ -1,18 +1,13 @@
 """Division in fixed time: on a divider if there is one, or else by Fermat's little theorem."""
 
 import re
+from typing import Any
 
-from amaranth_ecc.microcode.formula import Formula
-from amaranth_ecc.microcode.prime.ladder import Ladder
+from amaranth_ecc.microcode.prime.program import Operand
 from amaranth_ecc.microcode.prime.ring import Element, Ring
+from amaranth_ecc.model.curves import Curve
 
 _LONGEST_CHAIN = 24  # Products beside the squarings. Each costs about four instructions.
-
-_POWERS = Ladder(
-    coordinates=1,
-    settle=Formula("Montgomery, 1987", "x y", "x y", ""),
-    step=Formula("Montgomery, 1987", "x y", "product square", "product = x*y; square = y**2"),
-)
 
 
 def divide(ring: Ring, numerator: Element, denominator: Element) -> Element:
@@ -22,7 +17,7 @@ def divide(ring: Ring, numerator: Element, denominator: Element) -> Element:
         return ring.quotient(arithmetic.divider, numerator, denominator)
     links = _chain(arithmetic.known_modulus - 2) if arithmetic.known_modulus else None
     if links is None or len(links) > _LONGEST_CHAIN:
-        return numerator * _invert_by_ladder(ring, denominator)
+        return numerator * _invert_bit_by_bit(ring, denominator)
     return numerator * _follow_chain(ring, denominator, links)
 
 
@@ -62,10 +57,20 @@ def _follow_chain(ring: Ring, x: Element, links: list[tuple[int, int]]) -> Eleme
     return power
 
 
-def _invert_by_ladder(ring: Ring, x: Element) -> Element:
-    """Two products a bit, which can run side by side."""
-    modulus, bits = ring.arithmetic.modulus, ring.arithmetic.bits
-    exponent = ring.program.constant(
-        f"{modulus.name} − 2, shifted", lambda curve, room: modulus.of(curve, room) - 2 << room - 1 - bits
-    )
-    return _POWERS.climb(ring, (x, ring.one), exponent, bits)[0]
+def _invert_bit_by_bit(ring: Ring, x: Element) -> Element:
+    """From the exponent's lowest bit, so that neither of a bit's two products waits for the other."""
+    program, modulus, bits = ring.program, ring.arithmetic.modulus, ring.arithmetic.bits
+
+    def mirrored(curve: Curve, room: int) -> int:
+        return int(f"{modulus.of(curve, room) - 2:0{room}b}"[::-1], 2)
+
+    def next_bit(exponent: Operand) -> tuple[Operand, Operand]:
+        doubled = program.add(exponent, exponent)
+        return doubled, program.is_negative(doubled)
+
+    def step(state: list[Any]) -> list[Any]:
+        product, power, exponent, bit = state
+        return [product * ring.select(bit, power, ring.one), power**2, *next_bit(exponent)]
+
+    exponent = program.constant(f"{modulus.name} − 2, mirrored", mirrored)
+    return ring.repeat(bits - 1, [x, x**2, *next_bit(exponent)], step)[0]  # The exponent is odd.
