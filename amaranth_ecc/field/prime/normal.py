@@ -1,6 +1,6 @@
 """The schoolbook multiplier of Hossain and Hossain (hossain2019, Algorithm 3)."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 
 from amaranth_ecc.field.prime.full_product import FullProductMultiplier
 from amaranth_ecc.field.prime.modular import gate, named
@@ -25,9 +25,14 @@ class Normal(FullProductMultiplier):
         a = named(m, "a", Mux(job.busy, held_a, self.i.payload.a))
         b = named(m, "b", Mux(job.busy, held_b, self.i.payload.b))
 
+        # The carry leaves its chain halfway. One chain would span half the chip, and be slow to route.
+        row = named(m, "row", gate(a, b[0]))
+        low = named(m, "low", product[:bits] + row[:bits])
+        high = (Cat(1, product[bits:]) + Cat(low[bits], row[bits:]))[1:]
+
         m.d.sync += [held_a.eq(a << 1), held_b.eq(b >> 1)]
         with m.If(job.last):
             m.d.sync += product.eq(0)
         with m.Elif(advance):
-            m.d.sync += product.eq(product + gate(a, b[0]))
+            m.d.sync += product.eq(Cat(low[:bits], high))
         return product
