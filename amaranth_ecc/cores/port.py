@@ -1,10 +1,12 @@
 """The framing of requests and replies, which every core shares."""
 
 from collections.abc import Callable, Mapping
+from functools import reduce
+from operator import or_
+from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, stream, wiring
-from amaranth.lib.fifo import SyncFIFO
 from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.interfaces import PUBLIC, Processor
@@ -43,6 +45,9 @@ class Port(wiring.Component):
 
     ``limb_bits`` is a multiple of 32 unless there is one limb. Up to ``jobs`` requests can be wholly
     received and still await their replies. No handshake depends on an operand or a result.
+
+    Each state is a flip-flop of its own, so that the port does not set the clock of the fastest cores.
+    Unless ``brisk``, a reply has a word every other cycle, which keeps ``o.ready`` out of most paths.
     """
 
     i: stream.Interface
@@ -52,12 +57,14 @@ class Port(wiring.Component):
     status: stream.Interface
     results: stream.Interface
 
-    def __init__(self, core: Processor, *, limb_bits: int, limbs: int = 1, jobs: int = 1) -> None:
+    def __init__(
+        self, core: Processor, *, limb_bits: int, limbs: int = 1, jobs: int = 1, brisk: bool = True
+    ) -> None:
         self._formats = {code: layout for code, layout in core.formats.items() if code != Operation.IDENTIFY}
         self._identity = core.identity
         self._limbs = limbs
         self._span = -(-limb_bits // WORD_BITS)
-        self._jobs = jobs
+        self._jobs, self._brisk = jobs, brisk
         assert limbs == 1 or limb_bits % WORD_BITS == 0
         assert all(layout.words <= limbs * self._span for layout in self._formats.values())
         super().__init__(
@@ -73,9 +80,20 @@ class Port(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.tickets = tickets = SyncFIFO(width=_TICKET.size, depth=self._jobs)
-        self._receive(m, tickets)
-        self._send(m, tickets)
+        # A queue in which each ticket moves up whenever the next place is free.
+        tickets = [Signal(_TICKET, reset_less=True, name=f"ticket{place}") for place in range(self._jobs + 2)]
+        full = Signal(len(tickets))
+        for place in range(1, len(tickets)):
+            with m.If(~full[place]):
+                m.d.sync += [tickets[place].eq(tickets[place - 1]), full[place].eq(full[place - 1])]
+                with m.If(full[place - 1]):
+                    m.d.sync += full[place - 1].eq(0)
+        received = self._receive(m, tickets[0], queued=full[0] & ~full[1])
+        answered = self._send(m, tickets[-1], full[-1])
+        with m.If(received):
+            m.d.sync += full[0].eq(1)
+        with m.If(answered):
+            m.d.sync += full[-1].eq(0)
         return m
 
     def _walk(
@@ -86,58 +104,46 @@ class Port(wiring.Component):
             self._span,
             self._limbs,
             padded=padded,
-            last_word=by_operation(formats, operation, lambda layout: layout.words - 1),
-            last_number=by_operation(formats, operation, lambda layout: count(layout) - 1),
+            last_word=by_operation(formats, operation, lambda layout: 1 << layout.words - 1),
+            last_number=by_operation(formats, operation, lambda layout: 1 << count(layout) - 1),
         )
         m.submodules[name] = walk
         return walk
 
-    def _receive(self, m: Module, tickets: SyncFIFO) -> None:
-        ticket = Signal(_TICKET, reset_less=True)
-        walk = self._walk(m, "request", ticket.operation, lambda layout: layout.operands, padded=True)
-        receiving, room = Signal(), self._gather(m, walk)
+    def _receive(self, m: Module, ticket: Any, queued: Value) -> Value:
+        """Fill in ``ticket`` and keep it until it is ``queued``. Gives the cycle that completes it."""
+        padded = any(layout.words < self._limbs * self._span for layout in self._formats.values())
+        walk = self._walk(m, "request", ticket.operation, lambda layout: layout.operands, padded=padded)
+        idle, checking, decoding, receiving, ending = Signal(init=1), Signal(), Signal(), Signal(), Signal()
+        room = self._gather(m, walk)
         header = Signal(OPERATION_BITS + 1, attrs=PUBLIC)
+        computed = ticket.supported & ticket.operation.matches(*map(int, self._formats))
         m.d.comb += [
             header.eq(Cat(ticket.operation, ticket.supported)),
             self.job.payload.eq(header),
-            tickets.w_data.eq(ticket),
             walk.step.eq(receiving & room & (self.i.valid | ~walk.on_wire)),
-            self.i.ready.eq(receiving & room & walk.on_wire),
+            self.i.ready.eq(idle | receiving & room & walk.on_wire),
         ]
-        with m.If(walk.step):
-            spare = by_operation(self._formats, ticket.operation, _spare_bits)
-            with m.If(walk.top_word & (self.i.payload & spare).any()):
-                m.d.sync += ticket.out_of_range.eq(1)
+        m.d.sync += [
+            idle.eq(idle & ~self.i.valid | queued),
+            checking.eq(idle & self.i.valid),
+            decoding.eq(checking),
+            self.job.valid.eq(decoding & computed | self.job.valid & ~self.job.ready),
+            receiving.eq(self.job.valid & self.job.ready | receiving & ~(walk.step & walk.ends_all)),
+            ending.eq(decoding & ~computed | walk.step & walk.ends_all),
+        ]
 
-        with m.FSM(name="receive"):
-            with m.State("header"):
-                m.d.comb += self.i.ready.eq(1)
-                m.d.sync += [
-                    ticket.operation.eq(self.i.payload),
-                    ticket.supported.eq(self.i.payload[OPERATION_BITS:] == 0),
-                    ticket.out_of_range.eq(0),
-                ]
-                with m.If(self.i.valid):
-                    m.next = "decode"
-            with m.State("decode"):
-                with m.If(ticket.supported & ticket.operation.matches(*map(int, self._formats))):
-                    m.d.sync += self.job.valid.eq(1)
-                    m.next = "job"
-                with m.Else():
-                    m.d.sync += ticket.supported.eq(
-                        ticket.supported & (ticket.operation == Operation.IDENTIFY)
-                    )
-                    m.next = "ticket"
-            with m.State("job"), m.If(self.job.ready):
-                m.d.sync += [self.job.valid.eq(0), receiving.eq(1)]
-                m.next = "operands"
-            with m.State("operands"), m.If(walk.step & walk.ends_all):
-                m.d.sync += receiving.eq(0)
-                m.next = "ticket"
-            with m.State("ticket"):
-                m.d.comb += tickets.w_en.eq(1)
-                with m.If(tickets.w_rdy):
-                    m.next = "header"
+        spare = by_operation(self._formats, ticket.operation, _spare_bits)
+        unknown = _had_ones(m, self.i.payload >> OPERATION_BITS << OPERATION_BITS, "header_nibbles")
+        too_wide, was_top = _had_ones(m, self.i.payload & spare, "spare_nibbles"), Signal()
+        m.d.sync += was_top.eq(walk.step & walk.top_word)
+        m.d.sync += ticket.out_of_range.eq(~idle & (ticket.out_of_range | was_top & too_wide))
+        with m.If(idle):
+            m.d.sync += ticket.operation.eq(self.i.payload)
+        with m.If(checking):
+            known = ticket.operation.matches(*map(int, [Operation.IDENTIFY, *self._formats]))
+            m.d.sync += ticket.supported.eq(known & ~unknown)
+        return ending
 
     def _gather(self, m: Module, walk: "_Walk") -> Value:
         """Collect the words of each limb, and give whether there is room for another word."""
@@ -161,57 +167,65 @@ class Port(wiring.Component):
             m.d.sync += [gathered.eq(Cat(gathered[WORD_BITS:], word)), self.operands.valid.eq(complete)]
         return room
 
-    def _send(self, m: Module, tickets: SyncFIFO) -> None:
-        ticket = Signal(_TICKET, reset_less=True)
+    def _send(self, m: Module, ticket: Any, due: Value) -> Value:
+        """Answer ``ticket`` when it is ``due``. Gives the cycle after which it is no longer needed."""
         walk = self._walk(m, "reply", ticket.operation, lambda layout: layout.results, padded=False)
-        sending, disclose = Signal(), Signal(reset_less=True)
-        free = ~self.o.valid | self.o.ready
-
-        def emit(word: Value | int) -> None:
-            m.d.sync += [self.o.valid.eq(1), self.o.payload.eq(word)]
-
-        with m.If(self.o.ready):
-            m.d.sync += [self.o.valid.eq(0), self.o.payload.eq(0)]
+        idle, beginning, answered = Signal(init=1), Signal(), Signal()
+        refusing, greeting, identifying, sending = Signal(), Signal(), Signal(), Signal()
+        free = ~self.o.valid | self.o.ready if self._brisk else ~self.o.valid
+        judged = self.status.valid & self.status.ready
+        identify = ticket.operation == Operation.IDENTIFY
+        has_results = by_operation(self._formats, ticket.operation, lambda layout: layout.results > 0)
+        last_result = walk.step & walk.ends_all
         m.d.comb += walk.step.eq(sending & free & self.results.valid)
         m.d.comb += self.results.ready.eq(sending & free & walk.ends_limb)
-        with m.If(walk.step):
-            emit(Mux(disclose, self.results.payload.word_select(walk.place, WORD_BITS), 0))
+        # A reply begins when the last word has gone, so its first word never waits.
+        m.d.sync += [
+            beginning.eq(idle & due & ~self.o.valid),
+            idle.eq(idle & ~(due & ~self.o.valid) | answered),
+            refusing.eq(beginning & ~ticket.supported),
+            greeting.eq(beginning & ticket.supported & identify),
+            identifying.eq(greeting | identifying & ~free),
+            self.status.ready.eq(beginning & ticket.supported & ~identify | self.status.ready & ~judged),
+            sending.eq(judged & has_results | sending & ~last_result),
+            answered.eq(refusing | identifying & free | judged & ~has_results | last_result),
+        ]
+        disclose = Signal(reset_less=True)
+        with m.If(self.status.ready):
+            m.d.sync += disclose.eq(~ticket.out_of_range & (self.status.payload == Status.OK))
 
-        with m.FSM(name="send"):
-            with m.State("idle"):
-                m.d.comb += tickets.r_en.eq(1)
-                m.d.sync += ticket.eq(tickets.r_data)
-                with m.If(tickets.r_rdy):
-                    m.next = "decode"
-            with m.State("decode"), m.If(~self.o.valid):
-                with m.If(~ticket.supported):
-                    emit(Status.UNSUPPORTED)
-                    m.next = "idle"
-                with m.Elif(ticket.operation == Operation.IDENTIFY):
-                    emit(Status.OK)
-                    m.next = "identity"
-                with m.Else():
-                    m.d.sync += self.status.ready.eq(1)
-                    m.next = "status"
-            with m.State("identity"), m.If(~self.o.valid):
-                emit(self._identity)
-                m.next = "idle"
-            with m.State("status"), m.If(self.status.valid):
-                emit(Mux(ticket.out_of_range, Status.INVALID, self.status.payload))
-                m.d.sync += self.status.ready.eq(0)
-                m.d.sync += disclose.eq(~ticket.out_of_range & (self.status.payload == Status.OK))
-                with m.If(by_operation(self._formats, ticket.operation, lambda layout: layout.results > 0)):
-                    m.d.sync += sending.eq(1)
-                    m.next = "results"
-                with m.Else():
-                    m.next = "idle"
-            with m.State("results"), m.If(walk.step & walk.ends_all):
-                m.d.sync += sending.eq(0)
-                m.next = "idle"
+        words = [
+            (refusing, Status.UNSUPPORTED),
+            (greeting, Status.OK),
+            (identifying, self._identity),
+            (judged, Mux(ticket.out_of_range, Status.INVALID, self.status.payload)),
+            (
+                sending & disclose & self.results.valid,
+                self.results.payload.word_select(walk.place, WORD_BITS),
+            ),
+        ]
+        with m.If(self.o.ready):
+            m.d.sync += [self.o.valid.eq(0), self.o.payload.eq(0)]
+        with m.If(free):
+            m.d.sync += [
+                self.o.valid.eq(refusing | greeting | identifying | judged | sending & self.results.valid),
+                self.o.payload.eq(reduce(or_, (Mux(chosen, word, 0) for chosen, word in words))),
+            ]
+        return answered
+
+
+def _had_ones(m: Module, word: Value, name: str) -> Value:
+    """Whether ``word`` was not zero in the cycle before."""
+    nibbles = Signal(WORD_BITS // 4, reset_less=True, name=name)
+    m.d.sync += nibbles.eq(Cat(word.word_select(place, 4).any() for place in range(len(nibbles))))
+    return nibbles.any()
 
 
 class _Walk(wiring.Component):
-    """Counts through the words of a message's numbers, and if ``padded`` on to the end of their limbs."""
+    """Counts through the words of a message's numbers, and if ``padded`` on to the end of their limbs.
+
+    The counts are one-hot, and so are ``last_word`` and ``last_number``.
+    """
 
     step: Signal
     place: Signal  # The word within its limb.
@@ -221,28 +235,26 @@ class _Walk(wiring.Component):
     ends_all: Signal
 
     def __init__(self, span: int, limbs: int, *, padded: bool, last_word: Value, last_number: Value) -> None:
-        self._span, self._words, self._padded = span, span * limbs, padded
+        self._span, self._padded = span, padded
         self._last_word, self._last_number = last_word, last_number
+        self._last_step = Const(1 << span * limbs - 1) if padded else last_word
         flags = {name: Out(1) for name in ("top_word", "ends_limb", "ends_all")}
         super().__init__({"step": In(1), "place": Out(range(span)), "on_wire": Out(1, init=1), **flags})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word, number = Signal(range(self._words)), Signal(len(self._last_number))
-        ends_padding = Signal(init=self._words == 1)
-        ends_number = ends_padding if self._padded else self.top_word
+        word, number = Signal(len(self._last_step), init=1), Signal(len(self._last_number), init=1)
+        ends_number, is_last = (word & self._last_step).any(), (number & self._last_number).any()
         m.d.comb += [
-            self.top_word.eq(word == self._last_word),
-            self.ends_limb.eq((self.place == self._span - 1) | (0 if self._padded else self.top_word)),
-            self.ends_all.eq(ends_number & (number == self._last_number)),
+            self.top_word.eq((word & self._last_word).any()),
+            self.ends_limb.eq((self.place == self._span - 1) | ends_number),
+            self.ends_all.eq(ends_number & is_last),
         ]
         with m.If(self.step):
-            m.d.sync += [
-                self.place.eq(Mux(self.ends_limb, 0, self.place + 1)),
-                word.eq(Mux(ends_number, 0, word + 1)),
-                self.on_wire.eq(ends_number | self.on_wire & ~self.top_word),
-                ends_padding.eq(1 if self._words == 1 else word == self._words - 2),
-            ]
+            m.d.sync += self.place.eq(Mux(self.ends_limb, 0, self.place + 1))
+            m.d.sync += word.eq(Cat(ends_number, word & ~self._last_step))
+            if self._padded:
+                m.d.sync += self.on_wire.eq(ends_number | self.on_wire & ~self.top_word)
             with m.If(ends_number):
-                m.d.sync += number.eq(Mux(self.ends_all, 0, number + 1))
+                m.d.sync += number.eq(Cat(is_last, number & ~self._last_number))
         return m

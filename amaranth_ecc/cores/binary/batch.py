@@ -5,125 +5,88 @@ register becomes a ring with a stage for each job, and each step of the microcod
 multiplexers are the same, the multiplier is always busy, and a program sees it as that many times shallower.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from amaranth import Module, Mux, Signal, Value
 
-from amaranth import Cat, EnableInserter, Module, Mux, Signal, Value
-
-from amaranth_ecc.cores.binary.datapath import Datapath, Tap, derive
-from amaranth_ecc.cores.binary.sequencer import Sequencer
-from amaranth_ecc.cores.binary.slot import Slot
-from amaranth_ecc.cores.port import Port
-from amaranth_ecc.interfaces import Family
-from amaranth_ecc.microcode.binary.compiler import Microcode
+from amaranth_ecc.cores.binary.datapath import Datapath, Tap, Terms, derive
+from amaranth_ecc.cores.binary.token_sequencer import TokenSequencer
+from amaranth_ecc.field.binary.logic import pairs, total
+from amaranth_ecc.field.prime.modular import gate
+from amaranth_ecc.field.prime.timeline import delayed
+from amaranth_ecc.microcode.binary.compiler import Microcode, Sink, product_of
 from amaranth_ecc.model.fields import BinaryField
 
-_PATIENCE = 6  # Cycles to wait for another request. One that follows at once shows sooner.
 
-
-def delayed(m: Module, value: Value, cycles: int, *, reset_less: bool = True) -> Value:
-    for _ in range(cycles):
-        stage = Signal(len(value), name="delayed", reset_less=reset_less)
-        m.d.sync += stage.eq(value)
-        value = stage
-    return value
+def grace_cycles(jobs: int) -> int:
+    """How late in its round a product may come, where the rings are long enough to allow it."""
+    return int(jobs > 3)
 
 
 class BatchDatapath(Datapath):
-    """A datapath whose signals belong, in each cycle, to the job that the one-hot ``phase`` names."""
+    """A datapath whose signals belong, in each cycle, to the job that the one-hot ``phase`` names.
 
-    _rom_style = "logic"  # A block RAM would be the slowest path.
+    An enable crosses the whole datapath, so only one LUT follows it: terms are added in the next cycle.
+    """
 
-    def __init__(self, codes: Sequence[Microcode], width: int, family: Family, jobs: int) -> None:
-        super().__init__(codes, width, family)
+    operand_cycles = 1
+
+    def __init__(self, code: Microcode, width: int, jobs: int) -> None:
         self.phase = Signal(jobs, init=1)
-        self._entering = {
-            signal.name: Signal.like(signal, name_suffix="_entering") for signal in self.taps.values()
-        }
-
-    def _paced(self, sequencer: Sequencer) -> Any:
-        return EnableInserter(self.phase[-1])(sequencer)
+        self._grace = grace_cycles(jobs)
+        super().__init__([code], width, TokenSequencer(code, self.phase))
+        self._next = {signal.name: Signal.like(signal, name_suffix="_next") for signal in self.taps.values()}
 
     def update(self, m: Module, register: Signal, value: Value, enable: Value) -> None:
-        entering = self._entering.get(register.name, Signal.like(register))
-        m.d.sync += entering.eq(Mux(enable, value, register))
-        m.d.comb += register.eq(delayed(m, entering, len(self.phase) - 1, reset_less=register.reset_less))
+        self._ring(m, register, delayed(m, Mux(enable, value, register), name=f"{register.name}_entering"))
+
+    def _ring(self, m: Module, register: Signal, entered: Value, late: int = 0) -> None:
+        value = delayed(m, entered, len(self.phase) - 2 - late, name=f"{register.name}_ring")
+        m.d.sync += register.eq(value)
+        if register.name in self._next:
+            m.d.comb += self._next[register.name].eq(value)
+
+    def _operand(self, m: Module, sink: Sink) -> Value:
+        constants, gated, plain = self._terms(m, sink, self._uses(sink))
+        product = self[product_of(0)] if self._grace else None
+        enables = [delayed(m, enable, name="forward") for value, enable in gated if value is product]
+        if not enables:
+            return _late_sum(m, Terms(constants, gated, plain), sink.kind)
+        others = [gate(value, enable) for value, enable in gated if value is not product]
+        parts = [delayed(m, part, name=f"{sink.kind}_part") for part in pairs([*others, *constants, *plain])]
+        return total([*parts, gate(self[product_of(0)], *enables)])
+
+    def _load(self, m: Module, sink: Sink) -> None:
+        register, uses = self[sink.name], self._uses(sink)
+        if len(self.sequencer.settings[sink]) > 1:  # Keeping its value is one more term of the register.
+            uses.setdefault(Tap(sink.name), []).append(~self.sequencer.chooses(sink))
+            constants, gated, _ = self._terms(m, sink, uses, gate_all=True)
+            gated = [(self._with_product(m, value), self._with_product(m, enable)) for value, enable in gated]
+            entered = _late_sum(m, Terms([self._with_product(m, c) for c in constants], gated, []), sink.name)
+        else:
+            _, _, plain = self._terms(m, sink, uses)
+            enable, kept, *terms = (
+                self._with_product(m, x) for x in (self._active(m, sink), register, *plain)
+            )
+            entered = delayed(m, Mux(enable, total(terms), kept), name=f"{sink.name}_entering")
+        self._ring(m, register, entered, self._grace)
+
+    def _with_product(self, m: Module, value: Value) -> Value:
+        """``value`` when the product comes."""
+        return value if value is self[product_of(0)] else delayed(m, value, self._grace, name="late")
 
     def derive(self, m: Module, field: BinaryField) -> dict[Tap, Value]:
-        """Squares and tests start from a ring's first stage, and so have a cycle to themselves."""
-        jobs = len(self.phase)
-        early = derive(m, field, self.derived, self._entering.__getitem__)
+        """Squares and tests start from a ring's last stage but one, and so have a cycle to themselves."""
+        early = derive(m, field, self.derived, self._next.__getitem__)
         return {
-            tap: delayed(m, value, (jobs - 1) * (1 if tap.squarings else 2)) for tap, value in early.items()
+            tap: delayed(m, value, 1 if tap.squarings else len(self.phase), name=self.taps[tap].name)
+            for tap, value in early.items()
         }
 
 
-def run_batches(m: Module, port: Port, slot: Slot, datapath: BatchDatapath) -> dict[str, Value]:
-    """Gather the requests that come back to back, run them together, and answer them. Gives x and y."""
-    phase, sequencer = datapath.phase, datapath.sequencer
-    loaded = Signal.like(slot.turn, init=0)
-    patience = Signal(_PATIENCE)
-    m.d.sync += [phase.eq(phase.rotate_left(1)), patience.eq(Cat(1, patience))]
-
-    # These are worked out a cycle ahead, since they go to every bit of the point.
-    ahead = (phase.rotate_left(1) & slot.turn).any()
-    m.d.sync += [slot.present.eq(ahead), slot.start.ready.eq(0)]
-    point = {
-        "x": Signal.like(slot.x, name="ring_x", reset_less=True),
-        "y": Signal.like(slot.y, name="ring_y", reset_less=True),
-    }
-    for ring, coordinate in zip(point.values(), (slot.x, slot.y), strict=True):
-        datapath.update(m, ring, coordinate, slot.start.ready)
-
-    for scalar, own in zip(slot.scalars, phase, strict=True):
-        m.d.comb += scalar.next_bit.eq(datapath.next_bit & own)
-    m.d.comb += [
-        datapath.flags["bit"].eq((Cat(scalar.bit for scalar in slot.scalars) & phase).any()),
-        datapath.flags["swap"].eq((Cat(scalar.swap for scalar in slot.scalars) & phase).any()),
-        slot.job.payload.eq(port.job.payload),
-    ]
-
-    with m.FSM(name="batch"):
-        with m.State("gather"):
-            m.d.comb += [slot.job.valid.eq(port.job.valid), port.job.ready.eq(1)]
-            with m.If(~loaded.any()):
-                m.d.sync += [
-                    phase.eq(1),
-                    patience.eq(0),
-                ]  # So that a job's time does not depend on when it comes.
-            with m.If(port.job.valid):
-                m.next = "receive"
-            with m.Elif(patience[-1]):
-                m.next = "start"
-        with m.State("receive"):
-            with m.If(slot.start.valid & ahead):
-                m.d.sync += slot.start.ready.eq(1)
-                m.next = "load"
-        with m.State("load"):
-            m.d.sync += [
-                loaded.eq(loaded | slot.turn),
-                slot.turn.eq(slot.turn.rotate_left(1)),
-                patience.eq(0),
-            ]
-            m.next = "gather"
-            with m.If(slot.turn[-1]):
-                m.next = "start"
-        with m.State("start"):
-            m.d.comb += [sequencer.select.valid.eq(1), sequencer.start.valid.eq(1)]
-            m.d.sync += slot.turn.eq(1)
-            with m.If(sequencer.start.ready & phase[-1]):
-                m.next = "run"
-        with m.State("run"), m.If(datapath.done):
-            m.next = "answer"
-        with m.State("answer"), m.If(ahead):
-            m.next = "status"
-        with m.State("status"):
-            m.d.comb += slot.done.eq(1)
-            m.d.sync += loaded.eq(loaded[1:])
-            m.next = "results"
-        with m.State("results"), m.If(~slot.busy):
-            m.d.sync += [slot.turn.eq(Mux(loaded[0], slot.turn.rotate_left(1), 1)), patience.eq(0)]
-            m.next = "gather"
-            with m.If(loaded[0]):
-                m.next = "answer"
-    return {**point}
+def _late_sum(m: Module, terms: Terms, name: str) -> Value:
+    """The sum of ``terms``, a cycle later."""
+    constants, gated, plain = terms
+    paired = len(gated) // 2 * 2
+    parts = [*constants, *pairs([gate(*term) for term in gated[:paired]]), *plain]
+    # A lone gate goes after the register. Before it, it would become a reset: see `with_logic_reset`.
+    lone = (gate(*(delayed(m, part, name=f"{name}_lone") for part in term)) for term in gated[paired:])
+    return total([*(delayed(m, part, name=f"{name}_part") for part in parts), *lone])

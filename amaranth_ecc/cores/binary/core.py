@@ -5,11 +5,15 @@ from typing import Any
 from amaranth import Module, Value
 from amaranth.lib import wiring
 
-from amaranth_ecc.cores.binary.batch import BatchDatapath, delayed, run_batches
+from amaranth_ecc.cores.binary.batch import BatchDatapath, grace_cycles
+from amaranth_ecc.cores.binary.batch_slot import BatchSlot
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap
+from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.cores.binary.slot import Slot, multiply_format
+from amaranth_ecc.cores.logic_reset import with_logic_reset
 from amaranth_ecc.cores.port import Port
 from amaranth_ecc.field.binary.unscaled import plain_product
+from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.interfaces import Family, Multiplier, Processor
 from amaranth_ecc.microcode.binary.compiler import compile_program, product_of
 from amaranth_ecc.microcode.binary.program import Program
@@ -20,18 +24,21 @@ from amaranth_ecc.protocol import WORD_BITS, Operation
 _STREAMS = ("job", "operands", "status", "results")
 
 
-def add_port(m: Module, core: Processor, *, limb_bits: int = WORD_BITS, jobs: int = 1) -> Port:
-    """The core's port. A `Slot` takes limbs of one word."""
+def add_port(
+    m: Module, core: Processor, *, limb_bits: int = WORD_BITS, jobs: int = 1, crowded: bool = False
+) -> Port:
+    """The core's port. A `Slot` takes limbs of one word. A ``crowded`` core has a flip-flop for each LUT."""
     limbs = -(-max(layout.bits for layout in core.formats.values() if layout.operands) // limb_bits)
-    m.submodules.port = port = Port(core, limb_bits=limb_bits, limbs=limbs, jobs=jobs)
+    port = Port(core, limb_bits=limb_bits, limbs=limbs, jobs=jobs, brisk=not crowded)
+    m.submodules.port = with_logic_reset(port) if crowded else port
     wiring.connect(m, wiring.flipped(core.i), port.i)
     wiring.connect(m, wiring.flipped(core.o), port.o)
     return port
 
 
-def serve(m: Module, port: Port, worker: Any, streams: tuple[str, ...] = _STREAMS) -> None:
+def serve(m: Module, port: Port, worker: Any) -> None:
     """Connect a port's streams to those of the same names on ``worker``."""
-    for name in streams:
+    for name in _STREAMS:
         wiring.connect(m, getattr(port, name), getattr(worker, name))
 
 
@@ -58,31 +65,21 @@ class ProgrammedCore(Processor):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         field, program, multiplier, jobs = self.curve.field, self.program, self.multiplier, self.jobs
-        target = Target(-(-multiplier.latency // jobs), multiplier.interval) if multiplier else Target(1, 1)
-        codes = [compile_program(program, target)]
-        port = add_port(m, self, jobs=jobs)
-        m.submodules.slot = slot = Slot(
-            {Operation.MULTIPLY: self.curve},
-            limbs=self.formats[Operation.MULTIPLY].words,
-            results=len(program.results),
-            validates=not self.as_published,
-            jobs=jobs,
-        )
+        # A step lasts ``jobs`` cycles, so a product may have to wait for the start of the next.
+        latency, interval = (multiplier.latency, multiplier.interval) if multiplier else (1, 1)
+        latency += BatchDatapath.operand_cycles - grace_cycles(jobs) if jobs > 1 else 0
+        codes = [compile_program(program, Target(-(-latency // jobs), interval))]
         if jobs == 1:
-            datapath = Datapath(codes, field.bits, self._family)
-            serve(m, port, slot)
-            inputs = _run_singly(m, slot, datapath)
+            datapath = Datapath(codes, field.bits, Sequencer(codes, self._family))
+            slot = self._single_slot(m, datapath)
+            inputs = self.wires(m, datapath, slot)
         else:
-            datapath = BatchDatapath(codes, field.bits, self._family, jobs)
-            serve(m, port, slot, _STREAMS[1:])
-            inputs = run_batches(m, port, slot, datapath)
+            datapath = BatchDatapath(codes[0], field.bits, jobs)
+            slot, inputs = BatchSlot(self.curve, datapath, program.results), {}
+        serve(m, add_port(m, self, jobs=jobs, crowded=jobs > 1), slot)
+        m.submodules.slot = with_logic_reset(slot) if jobs > 1 else slot
         m.submodules.datapath = datapath
-        m.d.comb += [slot.invalid.eq(datapath.flags["invalid"]), slot.infinite.eq(datapath.flags["infinite"])]
-        m.d.comb += [
-            result.eq(datapath[name]) for result, name in zip(slot.coordinates, program.results, strict=True)
-        ]
-
-        inputs |= self.wires(m, datapath, slot)
+        inputs |= {"x": slot.x, "y": slot.y}
         if multiplier:
             m.submodules.multiplier = multiplier  # pyright: ignore[reportArgumentType]
             left, right, valid = datapath.operands[0]
@@ -93,7 +90,7 @@ class ProgrammedCore(Processor):
                 multiplier.o.ready.eq(1),
             ]
             inputs[product_of(0)] = delayed(
-                m, plain_product(m, field, multiplier), -multiplier.latency % jobs
+                m, plain_product(m, field, multiplier), -latency % jobs, name="product"
             )
         values = {Tap(name): value for name, value in {**inputs, **program.constants}.items()}
         values |= datapath.derive(m, field)
@@ -104,16 +101,24 @@ class ProgrammedCore(Processor):
         """Any further inputs of the program, which may be combinational functions of its registers."""
         return {}
 
-
-def _run_singly(m: Module, slot: Slot, datapath: Datapath) -> dict[str, Value]:
-    [scalar], sequencer = slot.scalars, datapath.sequencer
-    m.d.comb += [
-        sequencer.select.valid.eq(scalar.restart),
-        sequencer.start.valid.eq(slot.start.valid),
-        slot.start.ready.eq(sequencer.start.ready),
-        slot.done.eq(datapath.done),
-        scalar.next_bit.eq(datapath.next_bit),
-        datapath.flags["bit"].eq(scalar.bit),
-        datapath.flags["swap"].eq(scalar.swap),
-    ]
-    return {"x": slot.x, "y": slot.y}
+    def _single_slot(self, m: Module, datapath: Datapath) -> Slot:
+        results, sequencer = self.program.results, datapath.sequencer
+        slot = Slot(
+            {Operation.MULTIPLY: self.curve},
+            limbs=self.formats[Operation.MULTIPLY].words,
+            results=len(results),
+            validates=not self.as_published,
+        )
+        m.d.comb += [
+            sequencer.select.valid.eq(slot.scalar.restart),
+            sequencer.start.valid.eq(slot.start.valid),
+            slot.start.ready.eq(sequencer.start.ready),
+            slot.done.eq(datapath.done),
+            slot.invalid.eq(datapath.flags["invalid"]),
+            slot.infinite.eq(datapath.flags["infinite"]),
+            slot.scalar.next_bit.eq(datapath.next_bit),
+            datapath.flags["bit"].eq(slot.scalar.bit),
+            datapath.flags["swap"].eq(slot.scalar.swap),
+            *(result.eq(datapath[name]) for result, name in zip(slot.coordinates, results, strict=True)),
+        ]
+        return slot

@@ -1,16 +1,17 @@
 """A full-width datapath with only the registers and multiplexer inputs that its microcode uses."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from amaranth import Cat, Const, Elaboratable, Module, Signal, Value
 
 from amaranth_ecc.cores.binary.ram import ram
 from amaranth_ecc.cores.binary.sequencer import Sequencer
+from amaranth_ecc.cores.binary.token_sequencer import TokenSequencer
 from amaranth_ecc.field.binary.logic import pairs, total
 from amaranth_ecc.field.binary.squarer import square
 from amaranth_ecc.field.prime.modular import gate
-from amaranth_ecc.interfaces import Family
+from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.microcode.binary.compiler import DONE, NEXT_BIT, Microcode, Sink
 from amaranth_ecc.microcode.binary.program import SCALAR_FLAGS, Sum
 from amaranth_ecc.model.fields import BinaryField
@@ -23,6 +24,17 @@ class Tap(NamedTuple):
 
     source: str
     squarings: int = 0
+
+
+Uses = dict[Tap, list[Value]]  # For each tap, the cases in which the upcoming step takes it.
+
+
+class Terms(NamedTuple):
+    """What a sink takes is the sum of these."""
+
+    constants: list[Value]  # Their sum, if there are any.
+    gated: list[tuple[Value, Value]]  # Each with its enable.
+    plain: list[Value]
 
 
 class Operands(NamedTuple):
@@ -39,10 +51,10 @@ class Datapath(Elaboratable):
     register: the inputs, constants and products, and the squares and tests that `derive` makes.
     """
 
-    _rom_style = "auto"
+    operand_cycles = 0  # From a step to its ``operands``.
 
-    def __init__(self, codes: Sequence[Microcode], width: int, family: Family) -> None:
-        self.sequencer = Sequencer(codes, family, rom_style=self._rom_style)
+    def __init__(self, codes: Sequence[Microcode], width: int, sequencer: Sequencer | TokenSequencer) -> None:
+        self.sequencer = sequencer
         self._constants = {name for code in codes for name in code.program.constants}
         self._stored = sorted({name for code in codes for name in code.program.stored})
         self._width = width
@@ -62,7 +74,7 @@ class Datapath(Elaboratable):
             "infinite",
             *(sink.name for sink in settings if sink.kind == "flag"),
         ]
-        self.flags = {name: Signal(name=name) for name in names}
+        self.flags = {name: Signal(name=name, reset_less=True) for name in names}  # Each job clears them.
         self.operands = {
             int(unit): Operands(Signal(width, name="left"), Signal(width, name="right"), Signal(name="issue"))
             for kind, unit in sorted(settings)
@@ -80,58 +92,63 @@ class Datapath(Elaboratable):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.sequencer = self._paced(self.sequencer)
+        m.submodules.sequencer = self.sequencer
         m.d.comb += [self.next_bit.eq(self._active(m, NEXT_BIT)), self.done.eq(self._active(m, DONE))]
         for unit, (left, right, valid) in self.operands.items():
+            issue = self._active(m, Sink("left", str(unit)))
             m.d.comb += [
-                left.eq(self._sum(m, Sink("left", str(unit)))),
-                right.eq(self._sum(m, Sink("right", str(unit)))),
-                valid.eq(self._active(m, Sink("left", str(unit)))),
+                left.eq(self._operand(m, Sink("left", str(unit)))),
+                right.eq(self._operand(m, Sink("right", str(unit)))),
+                valid.eq(delayed(m, issue, self.operand_cycles, name="issue", reset_less=False)),
             ]
         for sink, settings in self.sequencer.settings.items():
             if sink.kind == "flag":
                 value, active = self._sum(m, sink), self._active(m, sink)
-                clear = self.sequencer.select.valid
-                self.update(m, self.flags[sink.name], ~clear, clear | active & value)
+                flag, clear = self.flags[sink.name], self.sequencer.select.valid
+                self.update(m, flag, ~clear & (flag | active & value), Const(1))
             elif sink.kind == "register":
                 if any(term.source in self._stored for setting in settings for term in setting):
                     self._add_memory(m, sink)
-                    continue
-                self.update(m, self[sink.name], self._sum(m, sink), self._active(m, sink))
+                else:
+                    self._load(m, sink)
         return m
-
-    def _paced(self, sequencer: Sequencer) -> Any:
-        return sequencer
 
     def update(self, m: Module, register: Signal, value: Value, enable: Value) -> None:
         """Make ``register`` a register of this datapath."""
         with m.If(enable):
             m.d.sync += register.eq(value)
 
+    def _operand(self, m: Module, sink: Sink) -> Value:
+        return self._sum(m, sink)
+
+    def _load(self, m: Module, sink: Sink) -> None:
+        self.update(m, self[sink.name], self._sum(m, sink), self._active(m, sink))
+
     def derive(self, m: Module, field: BinaryField) -> dict[Tap, Value]:
         """The values of the `derived` taps, if the datapath is alone in ``field``."""
         return derive(m, field, self.derived, self.__getitem__)
 
-    def _control(self, m: Module, name: str, value: Value) -> Signal:
-        """A register for the step's ``value``, since it goes to every bit of the datapath."""
-        control = Signal(len(value), name=name)
-        self.update(m, control, value, self.sequencer.advance)
-        return control
-
-    def _active(self, m: Module, sink: Sink) -> Signal:
-        return self._control(m, f"{sink.kind}_{sink.name}_active", self.sequencer.chooses(sink))
+    def _active(self, m: Module, sink: Sink) -> Value:
+        return self.sequencer.control(m, f"{sink.kind}_{sink.name}_active", self.sequencer.chooses(sink))
 
     def _sum(self, m: Module, sink: Sink) -> Value:
-        settings = self.sequencer.settings[sink]
-        uses: dict[Tap, list[Value]] = {}
-        for setting in settings:
+        constants, gated, plain = self._terms(m, sink, self._uses(sink))
+        return total([*constants, *pairs([gate(*term) for term in gated]), *plain])
+
+    def _uses(self, sink: Sink) -> Uses:
+        uses: Uses = {}
+        for setting in self.sequencer.settings[sink]:
             for source, squarings, when in setting:
                 flags = (self.flags[flag] == value for flag, value in when)
                 use = Cat(self.sequencer.chooses(sink, setting), *flags).all()
                 uses.setdefault(Tap(source, squarings), []).append(use)
+        return uses
+
+    def _terms(self, m: Module, sink: Sink, uses: Uses, *, gate_all: bool = False) -> Terms:
+        settings = self.sequencer.settings[sink]
         # A term that a register takes whenever it takes anything needs no gate.
         always = set.intersection(*map(set, settings))
-        if sink.kind in ("left", "right") and len(settings) > 1:
+        if gate_all or (sink.kind in ("left", "right") and len(settings) > 1):
             always = set()
 
         constants, gated, plain = [], [], []
@@ -139,17 +156,19 @@ class Datapath(Elaboratable):
             if (*tap, ()) in always:
                 plain.append(self.taps[tap])
                 continue
-            enable = self._control(m, f"{sink.kind}_{sink.name}_takes_{_name(tap)}", Cat(cases).any())
-            (constants if tap.source in self._constants else gated).append(gate(self.taps[tap], enable))
-        return total([*([total(constants)] if constants else []), *pairs(gated), *plain])
+            enable = self.sequencer.control(
+                m, f"{sink.kind}_{sink.name}_takes_{_name(tap)}", Cat(cases).any()
+            )
+            (constants if tap.source in self._constants else gated).append((self.taps[tap], enable))
+        return Terms([total(gate(*term) for term in constants)] if constants else [], gated, plain)
 
     def _add_memory(self, m: Module, reader: Sink) -> None:
-        def address(sink: Sink) -> Signal:
+        def address(sink: Sink) -> Value:
             def numbered(setting: Sum) -> Value:
                 number = Const(self._stored.index(setting[0].source), range(len(self._stored)))
                 return gate(number, self.sequencer.chooses(sink, setting))
 
-            return self._control(
+            return self.sequencer.control(
                 m, f"{sink.kind}_number", total(map(numbered, self.sequencer.settings[sink]))
             )
 

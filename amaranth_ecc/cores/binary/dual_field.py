@@ -9,6 +9,7 @@ from amaranth.lib.fifo import SyncFIFO
 
 from amaranth_ecc.cores.binary.core import add_port
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap, derive
+from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.cores.binary.slot import Slot, multiply_format
 from amaranth_ecc.cores.port import Port
 from amaranth_ecc.errors import UsageError
@@ -81,7 +82,7 @@ class DualFieldCore(Processor):
             compile_program(small_program, small_target),
             compile_program(large_program, Target(STAGES, 1)),
         ]
-        lanes = [Datapath(codes, self._width, self._family) for _ in range(2)]
+        lanes = [Datapath(codes, self._width, Sequencer(codes, self._family)) for _ in range(2)]
         small = {self._small_operation: self._small}
         limbs = self.formats[self._large_operation].words
         slots = [
@@ -148,12 +149,12 @@ class DualFieldCore(Processor):
             m.d.comb += [
                 start.valid.eq(Mux(large, slots[0].start.valid, slot.start.valid & in_turn)),
                 slot.start.ready.eq(start.ready & in_turn),
-                slot.scalars[0].next_bit.eq(lane.next_bit),
+                slot.scalar.next_bit.eq(lane.next_bit),
                 slot.done.eq(lane.done),
                 slot.invalid.eq(lane.flags["invalid"]),
                 slot.infinite.eq(lane.flags["infinite"]),
-                lane.flags["bit"].eq(Mux(large, slots[0].scalars[0].bit, slot.scalars[0].bit)),
-                lane.flags["swap"].eq(Mux(large, slots[0].scalars[0].swap, slot.scalars[0].swap)),
+                lane.flags["bit"].eq(Mux(large, slots[0].scalar.bit, slot.scalar.bit)),
+                lane.flags["swap"].eq(Mux(large, slots[0].scalar.swap, slot.scalar.swap)),
             ]
             m.d.sync += age[number].eq(Mux(age[number] == period - 1, 0, age[number] + 1))
             with m.If(start.valid & start.ready):

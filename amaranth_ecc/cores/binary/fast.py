@@ -1,5 +1,6 @@
 """gf2-fast: the ladder on one pipelined, bit-parallel multiplier."""
 
+from amaranth_ecc.cores.binary.batch import BatchDatapath, grace_cycles
 from amaranth_ecc.cores.binary.core import ProgrammedCore
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.binary.karatsuba import KaratsubaMultiplier, default_levels, most_stages
@@ -16,7 +17,7 @@ class Gf2Fast(ProgrammedCore):
     """Our fastest kP on a binary curve: a three-stage Karatsuba multiplier, 7 cycles a bit.
 
     With any multiplier that has latency L and takes a product every cycle, a bit takes max(6, 2L + 1) cycles.
-    For throughput, ``jobs`` requests that come back to back take turns in a multiplier of 2·``jobs`` stages.
+    For throughput, ``jobs`` requests that come back to back take turns in a multiplier that is deeper.
     """
 
     def __init__(
@@ -33,7 +34,7 @@ class Gf2Fast(ProgrammedCore):
         if multiplier.design is KaratsubaMultiplier:
             levels = multiplier.parameters.get("levels")
             room = most_stages(default_levels(curve.field.bits) if levels is None else levels)
-            offers["stages"] = min(max(3, 2 * jobs), room)
+            offers["stages"] = min(max(3, 2 * jobs - BatchDatapath.operand_cycles + grace_cycles(jobs)), room)
         unit = build_multiplier(multiplier, curve.field, family, **offers)
         if jobs > 1 and unit.interval > 1:
             raise UsageError(f"With jobs={jobs}, the multiplier must take a product every cycle")

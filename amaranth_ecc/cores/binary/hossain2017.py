@@ -105,7 +105,7 @@ class Hossain2017(ProgrammedCore):
         if self.as_published:
             total = Mux(Cat(run, rise).any(), total, Cat(datapath[name] for name in ("X2", "Y2", "Z2")))
         total = Mux(base[2].any(), total, Cat(slot.x, slot.y, Const(1, field.bits)))
-        chosen = named(m, "chosen", Mux(slot.scalars[0].bit, total, Cat(base)))
+        chosen = named(m, "chosen", Mux(slot.scalar.bit, total, Cat(base)))
         wires = {f"double_{name}": value for name, value in zip("XYZ", double, strict=True)}
         return wires | {
             f"next_{name}": chosen.word_select(place, field.bits) for place, name in enumerate("XYZ")

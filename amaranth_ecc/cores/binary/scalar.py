@@ -7,7 +7,7 @@ from amaranth.lib.wiring import In, Out
 from amaranth_ecc.cores.binary.ram import ram
 from amaranth_ecc.protocol import WORD_BITS
 
-_PLACE_BITS = (WORD_BITS - 1).bit_length()
+PLACE_BITS = (WORD_BITS - 1).bit_length()
 PREFETCH = 2
 
 
@@ -42,13 +42,13 @@ class Scalar(wiring.Component):
         m = Module()
         # The index runs on below zero, where it must find zeros in the limit.
         index = Signal(range(len(self.limit) + PREFETCH + 2), reset_less=True)
-        place = Signal(_PLACE_BITS, reset_less=True)
+        place = Signal(PLACE_BITS, reset_less=True)
         upcoming = Signal(reset_less=True)
         limit_bits = Signal(PREFETCH, reset_less=True)
         decided = Signal(reset_less=True)
         advance = self.prefetch | self.next_bit
         word = Signal(WORD_BITS, reset_less=True)
-        write = ram(m, "words", self._words, address=index[_PLACE_BITS:], enable=advance, output=word)
+        write = ram(m, "words", self._words, address=index[PLACE_BITS:], enable=advance, output=word)
         m.d.comb += [write.addr.eq(self.word_number), write.data.eq(self.word), write.en.eq(self.write)]
         with m.If(advance):
             limit = self.limit | Const(0, 1 << len(index))

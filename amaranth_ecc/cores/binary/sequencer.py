@@ -1,6 +1,6 @@
 """The control store, which steps through microcode without ever seeing an operand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from amaranth import Cat, Const, Elaboratable, Module, Signal, Value
 from amaranth.lib import data, stream
@@ -13,6 +13,16 @@ from amaranth_ecc.microcode.binary.program import Sum
 _IDLE, _AWAIT_START = Step({}), Step({}, cycles=0)
 
 
+def settings_of(steps: Iterable[Step]) -> dict[Sink, list[Sum]]:
+    """The distinct settings that each sink ever has."""
+    settings: dict[Sink, list[Sum]] = {}
+    for step in steps:
+        for sink, setting in step.settings.items():
+            if setting not in settings.setdefault(sink, []):
+                settings[sink].append(setting)
+    return settings
+
+
 class Sequencer(Elaboratable):
     """Runs one of ``codes``: ``select`` says which, and the run begins with a transfer on ``start``.
 
@@ -21,8 +31,7 @@ class Sequencer(Elaboratable):
     ahead, between ``select`` and ``start``, so a slow block RAM costs neither cycles nor much of the clock.
     """
 
-    def __init__(self, codes: Sequence[Microcode], family: Family, *, rom_style: str = "auto") -> None:
-        self._rom_style = rom_style
+    def __init__(self, codes: Sequence[Microcode], family: Family) -> None:
         self._family: Family = family
         self._steps = [_IDLE]
         self._entries: list[int] = []
@@ -34,11 +43,7 @@ class Sequencer(Elaboratable):
                     self._loops.append((range(len(self._steps), len(self._steps) + len(steps)), repeat))
                 self._steps += steps
 
-        self.settings: dict[Sink, list[Sum]] = {}
-        for step in self._steps:
-            for sink, setting in step.settings.items():
-                if setting not in self.settings.setdefault(sink, []):
-                    self.settings[sink].append(setting)
+        self.settings = settings_of(self._steps)
         self._durations = list(dict.fromkeys(step.cycles for step in self._steps))
         fields = {_field(sink): range(len(settings) + 1) for sink, settings in self.settings.items()}
         self._layout = data.StructLayout({"duration": range(len(self._durations)), **fields})
@@ -53,6 +58,13 @@ class Sequencer(Elaboratable):
         field = self._upcoming[_field(sink)]
         return field != 0 if setting is None else field == 1 + self.settings[sink].index(setting)
 
+    def control(self, m: Module, name: str, value: Value) -> Value:
+        """A fact about the upcoming step, during that step. It is a register, since it goes to every bit."""
+        control = Signal(len(value), name=name)
+        with m.If(self.advance):
+            m.d.sync += control.eq(value)
+        return control
+
     def _encode(self, step: Step) -> int:
         fields = {_field(sink): 1 + self.settings[sink].index(value) for sink, value in step.settings.items()}
         return self._layout.const({"duration": self._durations.index(step.cycles), **fields}).as_bits()
@@ -60,7 +72,7 @@ class Sequencer(Elaboratable):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         words = [self._encode(step) for step in self._steps]
-        m.submodules.store = store = read_only(self._family, self._layout.size, words, style=self._rom_style)
+        m.submodules.store = store = read_only(self._family, self._layout.size, words)
         fetch = store.read_port()
         primed = Signal()  # A reset does not clear the word that has been fetched.
         m.d.comb += [fetch.addr.eq(self._address(m)), fetch.en.eq(self.advance)]

@@ -8,6 +8,7 @@ from typing import Any
 from amaranth import Module
 from amaranth.lib import wiring
 
+from amaranth_ecc.cores.logic_reset import with_logic_reset
 from amaranth_ecc.cores.port import Port
 from amaranth_ecc.cores.prime.engine import Engine
 from amaranth_ecc.cores.prime.lanes import Lanes
@@ -169,8 +170,9 @@ class PrimeCore(Processor):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         machine = self._machine
-        m.submodules.port = port = Port(
-            self, limb_bits=machine.limb_bits, limbs=machine.limbs, jobs=self._lanes
+        crowded = self._lanes > 1
+        port = Port(
+            self, limb_bits=machine.limb_bits, limbs=machine.limbs, jobs=self._lanes, brisk=not crowded
         )
         wiring.connect(m, wiring.flipped(self.i), port.i)
         wiring.connect(m, port.o, wiring.flipped(self.o))
@@ -185,7 +187,9 @@ class PrimeCore(Processor):
             )
             for _ in range(self._lanes)
         ]
-        m.submodules.engine = engine = Lanes(engines) if self._lanes > 1 else engines[0]
+        engine = Lanes(engines) if crowded else engines[0]
+        for name, part in (("port", port), ("engine", engine)):
+            m.submodules[name] = with_logic_reset(part) if crowded else part
         wiring.connect(m, port.job, engine.job)
         wiring.connect(m, port.operands, engine.operands)
         wiring.connect(m, engine.status, port.status)

@@ -1,18 +1,23 @@
 """Several engines behind one port, taking jobs in turn."""
 
 from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import stream, wiring
 
 from amaranth_ecc.cores.prime.engine import Engine
+from amaranth_ecc.field.prime.rows import REGIONS, spans
+from amaranth_ecc.field.prime.timeline import delayed, replica
 
 
 class Lanes(wiring.Component):
     """Looks like one engine. Jobs go round the lanes, and so do the replies, which keeps them in order.
 
-    The lanes lie all over the chip, so every stream passes through a register.
+    The lanes lie all over the chip, so every stream passes through a register in the middle and another
+    in the lane's region.
     """
 
     job: stream.Interface
@@ -43,32 +48,42 @@ class Lanes(wiring.Component):
             m.d.sync += sender.eq(next_sender)
         return m
 
+    def _regions(self) -> list[range]:
+        return spans(len(self._engines), -(-len(self._engines) // REGIONS))
+
     def _spread(self, m: Module, name: str, lanes: Any, allowed: Any) -> Any:
         """Hand each transfer to the one of ``lanes``, and give whether one is still on its way."""
         source, sinks = getattr(self, name), [getattr(engine, name) for engine in self._engines]
         payload = Signal.like(source.payload, reset_less=True, name=f"{name}_payload")
-        offered, pending = Signal(len(sinks), name=f"{name}_offered"), Signal(name=f"{name}_pending")
+        coming, offered = (Signal(len(sinks), name=f"{name}_{stage}") for stage in ("coming", "offered"))
+        pending, taken = Signal(name=f"{name}_pending"), source.valid & source.ready
         m.d.comb += source.ready.eq(~pending & allowed)
-        m.d.sync += [offered.eq(offered & ~Cat(sink.ready for sink in sinks)), pending.eq(offered.any())]
+        m.d.sync += [
+            coming.eq(Mux(taken, lanes, 0)),
+            offered.eq(coming | offered & ~Cat(sink.ready for sink in sinks)),
+            pending.eq(taken | coming.any() | offered.any()),
+        ]
         with m.If(~pending):
             m.d.sync += payload.eq(source.payload)
-        with m.If(source.valid & source.ready):
-            m.d.sync += [offered.eq(lanes), pending.eq(1)]
-        for sink, valid in zip(sinks, offered, strict=True):
-            m.d.comb += [sink.payload.eq(payload), sink.valid.eq(valid)]
+        for number, region in enumerate(self._regions()):
+            copy = replica(m, payload, number, name=f"{name}_copy")
+            for lane in region:
+                m.d.comb += [sinks[lane].payload.eq(copy), sinks[lane].valid.eq(offered[lane])]
         return pending
 
     def _collect(self, m: Module, name: str, lanes: Any) -> None:
         """Pass on the transfers of the one of ``lanes``. It learns that one was taken a cycle later."""
         sink, sources = getattr(self, name), [getattr(engine, name) for engine in self._engines]
         payload = Signal.like(sink.payload, reset_less=True, name=f"{name}_payload")
-        taken = Signal(len(sources), name=f"{name}_taken")
-        chosen: Any = 0
-        for source, lane, ready in zip(sources, lanes, taken, strict=True):
-            chosen |= Mux(lane, source.payload, 0)
-            m.d.comb += source.ready.eq(ready)
-        m.d.comb += sink.payload.eq(payload)
-        m.d.sync += [payload.eq(chosen), taken.eq(0)]
-        m.d.sync += sink.valid.eq((Cat(source.valid for source in sources) & lanes & ~taken).any())
+        taken, stale = Signal(len(sources), name=f"{name}_taken"), Signal(name=f"{name}_stale")
+        offers, payloads = [], []
+        for region in self._regions():
+            offer = Cat(sources[lane].valid & lanes[lane] & ~taken[lane] for lane in region).any()
+            chosen = reduce(or_, (Mux(lanes[lane], sources[lane].payload, 0) for lane in region))
+            offers.append(delayed(m, offer, name=f"{name}_offer", reset_less=False))
+            payloads.append(delayed(m, chosen, name=f"{name}_chosen"))
+        m.d.comb += [sink.payload.eq(payload), Cat(source.ready for source in sources).eq(taken)]
+        m.d.sync += [payload.eq(reduce(or_, payloads)), sink.valid.eq(Cat(offers).any() & ~stale)]
+        m.d.sync += [taken.eq(0), stale.eq(0)]
         with m.If(sink.valid & sink.ready):
-            m.d.sync += [sink.valid.eq(0), taken.eq(lanes)]
+            m.d.sync += [sink.valid.eq(0), taken.eq(lanes), stale.eq(1)]

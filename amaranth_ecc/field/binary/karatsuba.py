@@ -15,6 +15,7 @@ _MOST_LEVELS = 6
 
 # Delays, in levels of LUTs.
 _SPLIT, _LEAF, _JOIN, _REDUCTION = 0.5, 3.0, 1.0, 1.0
+_WIRE = 0.1
 _SURROUNDINGS = 3.0  # A processor's multiplexers, from the product back to the operands.
 
 
@@ -31,6 +32,8 @@ def most_stages(levels: int) -> int:
 def place_cuts(levels: int, stages: int) -> list[bool]:
     """The cuts of a `Karatsuba`, and one more for the reduced product, that make the stages most even."""
     delays = [_SPLIT] * levels + [_LEAF] + [_JOIN] * levels + [_REDUCTION]
+    if stages > levels + 2:  # Stages are now so short that wires count, and they grow away from the leaves.
+        delays = [delay + _WIRE * abs(place - levels) for place, delay in enumerate(delays)]
     arrivals = list(accumulate(delays, initial=0.0))
 
     def slowest_first(places: tuple[int, ...]) -> list[float]:

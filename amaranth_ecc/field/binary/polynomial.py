@@ -41,6 +41,8 @@ class Schoolbook(wiring.Component):
         bits = max(len(self.a), len(self.b))
         if bits <= _TILE_BITS:
             m.d.comb += self.product.eq(total(rows(self.a, self.b)))
+            # Left as multiplexers, the two lone products would each become a register's own reset.
+            m.d.comb += [self.product[end].eq(self.a[end] & self.b[end]) for end in (0, -1)]
             return m
         size = -(-bits // -(-bits // _TILE_BITS))
         diagonals: dict[int, list[Value]] = {}

@@ -4,10 +4,10 @@ from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import stream
 
 
-def delayed(m: Module, value: Value, cycles: int = 1, *, name: str) -> Value:
-    """``value`` as it was ``cycles`` ago, through registers that have no reset."""
+def delayed(m: Module, value: Value, cycles: int = 1, *, name: str, reset_less: bool = True) -> Value:
+    """``value`` as it was ``cycles`` ago."""
     for cycle in range(cycles):
-        register = Signal(len(value), reset_less=True, name=f"{name}_{cycle}" if cycle else name)
+        register = Signal(len(value), reset_less=reset_less, name=f"{name}_{cycle}" if cycle else name)
         m.d.sync += register.eq(value)
         value = register
     return value

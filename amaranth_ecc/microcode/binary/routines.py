@@ -19,9 +19,10 @@ LOPEZ_DAHAB = (1, 2)  # The powers of Z in a bare program's result.
 _X, _Z = "(Xa if swap else Xd**4)", "(Za if swap else Zd)**2"
 
 _START = """
-    Xd = Za = A = one * one
+    Xd = A = one * one
+    Zd = B = 0 * one
     Xa = x * one
-    Zd = 0 * one
+    Za = A + B
 """
 # Six products. With a multiplier of latency L that takes one every cycle, a bit takes max(6, 2L + 1) cycles.
 LADDER = f"""
