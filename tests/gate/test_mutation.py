@@ -15,12 +15,13 @@ import pytest
 from amaranth_ecc.bench.gate.units import UnitGate
 from amaranth_ecc.bench.gate.verdict import Wrong
 from amaranth_ecc.sim.units import Unit
-from amaranth_ecc.toolchain.netlist import netlist_of, read_circuit
+from amaranth_ecc.toolchain.netlist import netlist_of, primitive_models, read_circuit
 from amaranth_ecc.toolchain.yosys import run_yosys
 
 KINDS = ["stuck at 0", "stuck at 1", "dropped carry", "dropped 16-bit ripple", "dropped 32-bit ripple"]
 RIPPLES = [0, 0, 0, 16, 32]
 MOST_CELLS = 24
+PROOF_CYCLES, PROOF_CONE = 5, 90  # How far back a proof looks: in time, and in cells and wires.
 # The carry into a bit is the XOR of that bit of the sum and both terms. A dropped ripple loses it only when
 # it has come through so many bits in a row: once in 2^16 or 2^32 sums of random numbers.
 SABOTEUR = """
@@ -42,6 +43,10 @@ class Fault(NamedTuple):
     cell: str
     bit: int
     kind: int
+
+    @property
+    def code(self):
+        return self.index << 16 | self.bit << 3 | self.kind
 
     def __str__(self):
         return f"{KINDS[self.kind]} in bit {self.bit} of {self.cell}"
@@ -112,7 +117,7 @@ def sabotage(netlist, count, folder):
 
 def caught(netlist, mutant, fault, seed=0, effort=1):
     unit = Unit(mutant)
-    unit.set("fault", fault.index << 16 | fault.bit << 3 | fault.kind)
+    unit.set("fault", fault.code)
     try:
         UnitGate(netlist, seed, effort, unit).run()
     except Wrong:
@@ -120,24 +125,48 @@ def caught(netlist, mutant, fault, seed=0, effort=1):
     return False
 
 
-def tally(design, curve, count, folder, search):
-    """A fault that passes the gate counts as missed if ``search`` times as many fresh operands show it."""
+def never_act(mutant, faults, folder):
+    """Those of ``faults`` that are proved never to change their own cell's output, from any state."""
+    (folder / "mutant.il").write_text(mutant.rtlil)
+    (folder / "models.v").write_text("\n".join(primitive_models().values()))
+    script = "read_rtlil mutant.il\nread_verilog -sv models.v\nhierarchy -top unit\nproc\nflatten\n"
+    script += "setattr -unset init\n"
+    for fault in faults:
+        right, planted = f"s{fault.index}.right", f"s{fault.index}.Y"
+        script += (
+            f"sat -seq {PROOF_CYCLES} -prove-skip {PROOF_CYCLES - 1} -ignore_unknown_cells -set fault {fault.code}"
+            f" -prove {right} {planted} w:{planted} %ci{PROOF_CONE}\n"
+        )
+    run_yosys(script, folder, pinned=True)
+    outcomes = re.findall(r"SAT proof finished.*(SUCCESS|FAIL)!", (folder / "yosys.log").read_text())
+    return [fault for fault, outcome in zip(faults, outcomes, strict=True) if outcome == "SUCCESS"]
+
+
+def tally(design, curve, count, folder):
+    """A dropped carry that passes the gate counts as missed, unless it is proved never to act.
+
+    A stuck bit may act all the time and still not matter, so ten times as many fresh operands decide.
+    """
     netlist = netlist_of(design, curve)
     mutant, faults = sabotage(netlist, count, folder)
     assert not caught(netlist, mutant, Fault(0, "", 0, 0), effort=0)
-    outcomes = Counter()
-    for fault in faults:
-        outcome = "caught"
-        if not caught(netlist, mutant, fault):
-            outcome = "missed" if caught(netlist, mutant, fault, seed=1, effort=search) else "no effect seen"
-            print(f"  {outcome}: {fault}")
+    survivors = [fault for fault in faults if not caught(netlist, mutant, fault)]
+    control = next(fault for fault in faults if fault not in survivors)
+    idle = never_act(mutant, [control, *survivors], folder)
+    assert control not in idle
+    outcomes = Counter(caught=len(faults) - len(survivors))
+    for fault in survivors:
+        outcome = "proved never to act" if fault in idle else "missed"
+        if outcome == "missed" and "stuck" in KINDS[fault.kind]:
+            outcome = "missed" if caught(netlist, mutant, fault, seed=1, effort=10) else "no effect seen"
+        print(f"  {outcome}: {fault}")
         outcomes[outcome] += 1
     print(design, curve, dict(outcomes), flush=True)
     return outcomes
 
 
 def test_a_sample_of_faults_is_caught(tmp_path):
-    assert tally("montgomery", "P-256", 20, tmp_path, search=1)["caught"] >= 18
+    assert tally("montgomery", "P-256", 20, tmp_path)["caught"] == 20
 
 
 @pytest.mark.slow
@@ -155,7 +184,7 @@ def test_99_percent_of_the_faults_that_change_behaviour_are_caught(tmp_path):
         ("montgomery-lut", "brainpoolP256r1"),
         ("gf2-karatsuba", "B-163"),
     ]
-    total = sum((tally(design, curve, 40, tmp_path, search=10) for design, curve in rows), Counter())
+    total = sum((tally(design, curve, 40, tmp_path) for design, curve in rows), Counter())
     print("In all", dict(total))
     assert total["caught"] >= 200
     assert total["caught"] >= 0.99 * (total["caught"] + total["missed"])

@@ -6,7 +6,7 @@ ones somewhere: in the operands, the full product, the Montgomery quotient or th
 
 from collections.abc import Iterator
 from itertools import product
-from math import isqrt
+from math import gcd, isqrt
 from random import Random
 
 from amaranth_ecc.model.fields import Field, PrimeField
@@ -59,21 +59,30 @@ def edge_pairs(field: Field, bound: int, scale: int = 1) -> list[tuple[int, int]
 
 
 class Operands:
-    """An endless, seeded supply of operands below ``bound``, for a multiplier that divides by ``scale``."""
+    """An endless, seeded supply of operands below ``bound``, for a multiplier that divides by ``scale``.
 
-    def __init__(self, field: Field, bound: int, scale: int, rng: Random) -> None:
+    It may work modulo a ``multiple`` of p, and give ``zero`` for 0·0.
+    """
+
+    def __init__(
+        self, field: Field, bound: int, scale: int, rng: Random, *, multiple: int = 0, zero: int = 0
+    ) -> None:
+        self._multiple, self._zero = multiple, zero
         self._field, self._bound, self._rng = field, bound, rng
         self._scale = field.reduce(scale)
         self._bits = (bound - 1).bit_length()
         # Inverses are the costly part, so a few serve for all the pairs that aim at a result.
         units = [self._any() for _ in range(32)]
         self._units = [(a, field.inv(a)) for a in units if field.reduce(a)] or [(1, 1)]
+        coprime = [a for a in units if multiple > field.size and gcd(a, multiple) == 1]
+        self._scaled_units = [(a, scale * pow(a, -1, multiple) % multiple) for a in coprime]
 
     def factors(self) -> Iterator[tuple[int, int]]:
         kinds = [self._random_pair, self._run_pair, self._sparse_pair, self._for_result, self._patchwork_pair]
         if isinstance(self._field, PrimeField):
             kinds += [self._for_result, self._for_high_half, self._for_low_half, self._for_partial_sum]
             kinds += [self._for_one_row, self._patchwork_pair]
+            kinds += [self._for_unreduced_result, self._against_quotient] * bool(self._scaled_units)
         while True:
             for kind in kinds:
                 a, b = kind()
@@ -131,6 +140,20 @@ class Operands:
         wanted = runs(self._bits, self._rng) * self._rng.choice((1, -self._field.size))
         a = self._any() % low | 1
         return a, wanted * pow(a, -1, low) % low
+
+    def _for_unreduced_result(self) -> tuple[int, int]:
+        """The result has long runs before it is reduced modulo p."""
+        multiple, (a, factor) = self._multiple, self._rng.choice(self._scaled_units)
+        return a, (runs(multiple.bit_length(), self._rng) - self._zero) * factor % multiple
+
+    def _against_quotient(self) -> tuple[int, int]:
+        """With the top bits of the modulus's multiple as ``a``, a row now and then cancels the quotient's."""
+        rng, bits = self._rng, self._field.bits
+        a = self._multiple >> max(0, self._multiple.bit_length() - bits + rng.randint(0, 4))
+        noise = sum(
+            rng.choice((1, -1)) << place for place in range(rng.randrange(44), bits, rng.randint(36, 48))
+        )
+        return (a + noise) % self._bound, rng.randrange(self._bound)
 
     def _for_one_row(self) -> tuple[int, int]:
         """``a`` times one digit of ``b`` has long runs, with noise below the digit or none."""

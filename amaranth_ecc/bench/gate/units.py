@@ -26,7 +26,7 @@ class UnitGate:
         self._facts = netlist.facts
         self._own_field = self._field = netlist.curve.field
         self._unit = unit or Unit(netlist)
-        self._rng = Random(seed)
+        self._rng, self._zero = Random(seed), 0
         affordable = min(_MOST, _BUDGET / (netlist.work * self._facts.interval))
         self._count = max(_FEWEST, int(effort * affordable))
 
@@ -90,7 +90,10 @@ class UnitGate:
         return self._jobs(edge_pairs(self._field, self._bounds()[0], self._scale()))
 
     def _generated(self, count: int) -> list[Numbers]:
-        supply = Operands(self._field, self._bounds()[0], self._scale(), self._rng)
+        bound, result_bound = self._bounds()  # Montgomery's results are below twice their modulus.
+        supply = Operands(
+            self._field, bound, self._scale(), self._rng, multiple=result_bound // 2, zero=self._zero
+        )
         pairs = supply.factors() if isinstance(self._facts, MultiplierFacts) else supply.terms()
         return self._jobs(list(islice(pairs, count)))
 
@@ -112,6 +115,8 @@ class UnitGate:
         unscale = field.inv(self._scale())
         for numbers, (raw, _) in zip(jobs, results, strict=False):
             expected = _reference(field, numbers, unscale)
+            if not any(numbers):
+                self._zero = raw
             if field.reduce(raw) != expected:
                 got = f"{raw:#x}" + (
                     f", which reduces to {field.reduce(raw):#x}" if raw >= field.size else ""
