@@ -28,6 +28,8 @@ class _SideBySide:
     def measured(self, record: Record) -> list[Cell]:
         failure = [] if record.status == "ok" else [f"Ours: {record.reason or record.status}"]
         labels = [f"Ours: {label}." for label in caveats(record) if label != "as published"]
+        if record.kind == "processor" and not record.as_published:
+            labels.append("Ours: the whole core, with validation and an affine result.")
         return self._row("ours", record, [*failure, *labels])
 
     def footnotes(self) -> list[str]:

@@ -17,7 +17,7 @@ DEVICES = ("ecp5-85f", "xc7")
 class Comparison(BaseModel):
     """One of our designs on one curve, with the paper's rows for it, which differ in their device.
 
-    Where it is too large to route on that curve, ``smaller`` has it on the largest field that was routed.
+    Where it was not routed on that curve, ``smaller`` has it on the largest field that was routed.
     """
 
     design: str
@@ -81,7 +81,7 @@ def reproduce(paper: str, records: Iterable[Record] | None = None) -> list[Compa
     for (design, curve), published in rows.items():
         measured = [latest[key] for device in DEVICES if (key := (design, curve, device)) in latest]
         comparison = Comparison(design=design, curve=curve, published=published, measured=measured)
-        if any(record.status in ("does_not_fit", "timeout") for record in measured):
+        if measured and not any(record.fmax_mhz for record in measured):
             comparison.smaller = _largest_routed(design, measured[0].bits, latest.values())
         comparisons.append(comparison)
     return comparisons
@@ -91,7 +91,12 @@ def _largest_routed(design: str, bits: int, records: Iterable[Record]) -> Record
     smaller = [
         record
         for record in records
-        if record.device == DEVICES[0] and record.fmax_mhz and record.bits < bits
-        if re.sub(r",partner=[^,]*", "", record.design) == design  # A small field brings another partner.
+        if record.device == DEVICES[0] and record.fmax_mhz and record.bits <= bits
+        if _architecture(record.design) == _architecture(design)
     ]
-    return max(smaller, key=lambda record: record.bits, default=None)
+    return max(smaller, key=lambda record: (record.bits, record.as_published), default=None)
+
+
+def _architecture(design: str) -> list[str]:
+    """A small field brings another partner, and the whole core has the datapath of the bare one."""
+    return [part for part in re.split("[:,]", design) if not part.startswith(("partner=", "as_published="))]

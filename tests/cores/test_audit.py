@@ -17,6 +17,7 @@ CORES = {
     "javeed2023": "toy-16",
     "gf2-compact": "toy-k13",
     "gf2-fast": "toy-k13",
+    "gf2-fast:jobs=4": "toy-k5",
     "abdulhadi2020": "toy-k13",
     "li2021-6cc": "toy-k13",
     "li2021-6cc6cc:partner=toy-b5": "toy-b9",

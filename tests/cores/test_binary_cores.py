@@ -78,7 +78,7 @@ def random_jobs(curve, count):
 @pytest.mark.parametrize(
     ("design", "curve"),
     [
-        ("gf2-fast:jobs=3", "toy-k5"),
+        ("gf2-fast:jobs=4", "toy-k5"),
         ("abdulhadi2020:as_published=true,multiplier=gf2-montgomery", "toy-k7"),
         ("li2021-6cc:as_published=true", "toy-b5"),
         *(
@@ -86,6 +86,7 @@ def random_jobs(curve, count):
             for design in ("gf2-compact", "gf2-fast", "gf2-fast:jobs=2", "li2021-6cc", "abdulhadi2020")
             for curve in ("toy-k7", "toy-b7")
         ),
+        *(slow(f"gf2-fast:jobs={jobs}", "toy-b5") for jobs in (3, 5, 8)),
         slow("abdulhadi2020:as_published=true", "toy-k7a1"),
         slow("gf2-compact:multiplier=gf2-karatsuba", "toy-b7"),
         slow("gf2-fast:multiplier=gf2-montgomery", "toy-k7"),
@@ -169,7 +170,7 @@ def test_two_small_jobs_at_once_are_within_5_percent_of_the_paper(design, publis
 
 @pytest.mark.parametrize(
     ("design", "curve", "jobs"),
-    [("li2021-6cc4cc:partner=toy-b9", "toy-b5", 2), ("gf2-fast:jobs=3", "toy-k5", 3)],
+    [("li2021-6cc4cc:partner=toy-b9", "toy-b5", 2), ("gf2-fast:jobs=4", "toy-k5", 4)],
 )
 def test_jobs_that_come_back_to_back_run_together(design, curve, jobs):
     bench = Bench(design, curve)

@@ -5,7 +5,9 @@ register becomes a ring with a stage for each job, and each step of the microcod
 multiplexers are the same, the multiplier is always busy, and a program sees it as that many times shallower.
 """
 
-from amaranth import Module, Mux, Signal, Value
+from functools import partial
+
+from amaranth import Const, Module, Mux, Signal, Value
 
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap, Terms, derive
 from amaranth_ecc.cores.binary.token_sequencer import TokenSequencer
@@ -13,6 +15,7 @@ from amaranth_ecc.field.binary.logic import pairs, total
 from amaranth_ecc.field.prime.modular import gate
 from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.microcode.binary.compiler import Microcode, Sink, product_of
+from amaranth_ecc.microcode.binary.program import Term
 from amaranth_ecc.model.fields import BinaryField
 
 
@@ -27,11 +30,11 @@ class BatchDatapath(Datapath):
     An enable crosses the whole datapath, so only one LUT follows it: terms are added in the next cycle.
     """
 
-    operand_cycles = 1
+    operand_cycles = 1  # From a step to its ``operands``.
 
     def __init__(self, code: Microcode, width: int, jobs: int) -> None:
         self.phase = Signal(jobs, init=1)
-        self._grace = grace_cycles(jobs)
+        self._code, self._grace = code, grace_cycles(jobs)
         super().__init__([code], width, TokenSequencer(code, self.phase))
         self._next = {signal.name: Signal.like(signal, name_suffix="_next") for signal in self.taps.values()}
 
@@ -44,6 +47,9 @@ class BatchDatapath(Datapath):
         if register.name in self._next:
             m.d.comb += self._next[register.name].eq(value)
 
+    def _issues(self, m: Module, unit: int) -> Value:
+        return Const(1)
+
     def _operand(self, m: Module, sink: Sink) -> Value:
         constants, gated, plain = self._terms(m, sink, self._uses(sink))
         product = self[product_of(0)] if self._grace else None
@@ -55,19 +61,39 @@ class BatchDatapath(Datapath):
         return total([*parts, gate(self[product_of(0)], *enables)])
 
     def _load(self, m: Module, sink: Sink) -> None:
-        register, uses = self[sink.name], self._uses(sink)
-        if len(self.sequencer.settings[sink]) > 1:  # Keeping its value is one more term of the register.
+        register, uses, product = self[sink.name], self._uses(sink), Tap(product_of(0))
+        late = partial(self._with_product, m)
+
+        def unless_idle(terms: list[Value]) -> Value:
+            value = Mux(late(self._active(m, sink)), total(map(late, terms)), late(register))
+            return delayed(m, value, name=f"{sink.name}_entering")
+
+        if len(self.sequencer.settings[sink]) == 1:
+            entered = unless_idle(self._terms(m, sink, uses).plain)
+        elif self._grace and len(uses) > 2 and self._takes_every_product(sink):
+            # An idle multiplier gives 0·0, so the product needs no gate. That saves a LUT a bit.
+            uses.pop(product, None)
+            constants, gated, _ = self._terms(m, sink, uses, gate_all=True)
+            entered = unless_idle([self.taps[product], *constants, *pairs([gate(*term) for term in gated])])
+        else:  # Keeping its value is one more term of the register.
             uses.setdefault(Tap(sink.name), []).append(~self.sequencer.chooses(sink))
             constants, gated, _ = self._terms(m, sink, uses, gate_all=True)
-            gated = [(self._with_product(m, value), self._with_product(m, enable)) for value, enable in gated]
-            entered = _late_sum(m, Terms([self._with_product(m, c) for c in constants], gated, []), sink.name)
-        else:
-            _, _, plain = self._terms(m, sink, uses)
-            enable, kept, *terms = (
-                self._with_product(m, x) for x in (self._active(m, sink), register, *plain)
+            terms = Terms(
+                [*map(late, constants)], [(late(value), late(enable)) for value, enable in gated], []
             )
-            entered = delayed(m, Mux(enable, total(terms), kept), name=f"{sink.name}_entering")
+            entered = _late_sum(m, terms, sink.name)
         self._ring(m, register, entered, self._grace)
+
+    def _takes_every_product(self, sink: Sink) -> bool:
+        """Whether ``sink`` takes any product that comes while it is being written."""
+        product = Term(product_of(0))
+        return all(
+            product in step.settings[sink]
+            or not any(product in setting for setting in step.settings.values())
+            for loop in self._code.loops
+            for step in loop.steps
+            if sink in step.settings
+        )
 
     def _with_product(self, m: Module, value: Value) -> Value:
         """``value`` when the product comes."""

@@ -23,6 +23,7 @@ class BatchSlot(Elaboratable):
 
     The next batch comes in while the replies go out. ``x`` and ``y`` are rings, as the registers that
     hold the ``results`` are. Whatever steers a whole coordinate comes straight from a flip-flop.
+    The port must not be ``brisk``: a result's next word is there two cycles after one is taken.
     """
 
     def __init__(self, curve: Curve, datapath: BatchDatapath, results: Sequence[str]) -> None:
@@ -115,18 +116,17 @@ class BatchSlot(Elaboratable):
         return in_range
 
     def _answer(self, m: Module, owed: Signal, in_range: Value) -> None:
-        """Each job's results are copied to a shift register, which gives a word every third cycle."""
+        """Each job's results are copied to a shift register, which keeps pace with the port."""
         datapath, count = self._datapath, len(self._results) * self._words
         turn, left = Signal(len(owed), init=1), Signal(count)  # Both one-hot.
-        busy, capturing, captured, moving, moved = Signal(), Signal(), Signal(), Signal(), Signal()
+        busy, capturing, captured, moved = Signal(), Signal(), Signal(), Signal()
         begin = owed[0] & ~busy & self._is_coming(m, turn)
+        moving = capturing | self.results.ready
         m.d.sync += [
             capturing.eq(begin),
             captured.eq(capturing),
-            moving.eq(begin | self.results.valid & self.results.ready),
             moved.eq(moving),
             busy.eq(begin | busy & ~(moved & left[0])),
-            self.results.valid.eq(moved & ~left[0] | self.results.valid & ~self.results.ready),
             self.status.valid.eq(captured | self.status.valid & ~self.status.ready),
         ]
         with m.If(moved):
@@ -138,7 +138,7 @@ class BatchSlot(Elaboratable):
 
         numbers = Cat(datapath[name] | Const(0, self._words * WORD_BITS) for name in self._results)
         reply = Signal(len(numbers), reset_less=True)
-        m.d.comb += self.results.payload.eq(reply)
+        m.d.comb += [self.results.payload.eq(reply), self.results.valid.eq(1)]
         # Gates and not a multiplexer, which would become a reset where the numbers are padded.
         capture = _far(m, capturing, "capture").replicate(len(reply))
         with m.If(_far(m, moving, "move")):

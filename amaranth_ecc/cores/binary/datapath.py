@@ -11,7 +11,6 @@ from amaranth_ecc.cores.binary.token_sequencer import TokenSequencer
 from amaranth_ecc.field.binary.logic import pairs, total
 from amaranth_ecc.field.binary.squarer import square
 from amaranth_ecc.field.prime.modular import gate
-from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.microcode.binary.compiler import DONE, NEXT_BIT, Microcode, Sink
 from amaranth_ecc.microcode.binary.program import SCALAR_FLAGS, Sum
 from amaranth_ecc.model.fields import BinaryField
@@ -50,8 +49,6 @@ class Datapath(Elaboratable):
     multiplexer and its adder. Its owner drives the scalar's ``flags`` and each of ``taps`` that is not a
     register: the inputs, constants and products, and the squares and tests that `derive` makes.
     """
-
-    operand_cycles = 0  # From a step to its ``operands``.
 
     def __init__(self, codes: Sequence[Microcode], width: int, sequencer: Sequencer | TokenSequencer) -> None:
         self.sequencer = sequencer
@@ -95,11 +92,11 @@ class Datapath(Elaboratable):
         m.submodules.sequencer = self.sequencer
         m.d.comb += [self.next_bit.eq(self._active(m, NEXT_BIT)), self.done.eq(self._active(m, DONE))]
         for unit, (left, right, valid) in self.operands.items():
-            issue = self._active(m, Sink("left", str(unit)))
+            issue = self._issues(m, unit)
             m.d.comb += [
                 left.eq(self._operand(m, Sink("left", str(unit)))),
                 right.eq(self._operand(m, Sink("right", str(unit)))),
-                valid.eq(delayed(m, issue, self.operand_cycles, name="issue", reset_less=False)),
+                valid.eq(issue),
             ]
         for sink, settings in self.sequencer.settings.items():
             if sink.kind == "flag":
@@ -117,6 +114,9 @@ class Datapath(Elaboratable):
         """Make ``register`` a register of this datapath."""
         with m.If(enable):
             m.d.sync += register.eq(value)
+
+    def _issues(self, m: Module, unit: int) -> Value:
+        return self._active(m, Sink("left", str(unit)))
 
     def _operand(self, m: Module, sink: Sink) -> Value:
         return self._sum(m, sink)
