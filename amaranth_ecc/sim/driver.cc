@@ -261,23 +261,6 @@ EXPORT(sim_begin)(size_t handle, size_t jobs, size_t count, size_t input, size_t
 
 EXPORT(sim_exchange)(size_t handle, size_t cycles) { return bench(handle).exchange(cycles); }
 
-// Offers counts[0] inputs and takes up to counts[1] outputs. Leaves there how many of each went through.
-EXPORT(sim_pump)(size_t handle, size_t input, size_t output, size_t counts, size_t cycles) {
-    Bench &b = bench(handle);
-    uint32_t *count = (uint32_t *)counts, sent = 0, received = 0;
-    for (b.top.p_o____ready.data[0] = 1; cycles && received < count[1]; cycles--) {
-        bool offering = b.top.p_i____valid.data[0] = sent < count[0];
-        if (offering) load(b.top.p_i____payload, (const uint32_t *)input + sent * Bench::Input::chunks);
-        b.before_edge();
-        sent += offering && now(b.top.p_i____ready);
-        if (now(b.top.p_o____valid)) ((Bench::Output *)output)[received++] = now(b.top.p_o____payload);
-        b.after_edge();
-    }
-    b.top.p_i____valid.data[0] = b.top.p_o____ready.data[0] = 0;
-    count[0] = sent, count[1] = received;
-    return 0;
-}
-
 EXPORT(sim_answered)(size_t handle) { return bench(handle).x.receiving; }
 #endif
 

@@ -190,18 +190,6 @@ class Simulator:
             raise StreamError(_VIOLATIONS[outcome].format(patience=patience), answers)
         return answers
 
-    def pump(self, inputs: Sequence[int], cycles: int, room: int = 4096) -> tuple[int, list[int]]:
-        """Offer ``inputs`` and take all outputs, for ``cycles`` or until ``room`` of them have come.
-
-        Gives the number of inputs taken, and the outputs. This knows no jobs and checks no rule.
-        """
-        width, limits = self._bytes("o__payload"), struct.pack("<2I", len(inputs), room)
-        with self._buffer(self._pack(inputs)) as source, self._buffer(bytes(width * room)) as sink:
-            with self._buffer(limits) as counts:
-                self._call("sim_pump", source, sink, counts, cycles)
-                taken, given = struct.unpack("<2I", self._machine.read(counts, len(limits)))
-            return taken, list(self._unpack(self._machine.read(sink, width * given)))
-
     def _pack(self, inputs: Iterable[int]) -> bytes:
         width = self._bytes("i__payload")
         return b"".join(word.to_bytes(width, "little") for word in inputs)
