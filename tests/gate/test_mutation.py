@@ -134,8 +134,8 @@ def never_act(mutant, faults, folder):
     for fault in faults:
         right, planted = f"s{fault.index}.right", f"s{fault.index}.Y"
         script += (
-            f"sat -seq {PROOF_CYCLES} -prove-skip {PROOF_CYCLES - 1} -ignore_unknown_cells -set fault {fault.code}"
-            f" -prove {right} {planted} w:{planted} %ci{PROOF_CONE}\n"
+            f"sat -seq {PROOF_CYCLES} -prove-skip {PROOF_CYCLES - 1} -ignore_unknown_cells"
+            f" -set fault {fault.code} -prove {right} {planted} w:{planted} %ci{PROOF_CONE}\n"
         )
     run_yosys(script, folder, pinned=True)
     outcomes = re.findall(r"SAT proof finished.*(SUCCESS|FAIL)!", (folder / "yosys.log").read_text())

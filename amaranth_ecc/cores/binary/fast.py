@@ -33,8 +33,13 @@ class Gf2Fast(ProgrammedCore):
         offers = {}
         if multiplier.design is KaratsubaMultiplier:
             levels = multiplier.parameters.get("levels")
-            room = most_stages(default_levels(curve.field.bits) if levels is None else levels)
-            offers["stages"] = min(max(3, 2 * jobs - BatchDatapath.operand_cycles + grace_cycles(jobs)), room)
+            levels = default_levels(curve.field.bits) if levels is None else levels
+            deepest = 2 * jobs - BatchDatapath.operand_cycles + grace_cycles(jobs)
+            offers["stages"] = min(max(3, deepest), most_stages(levels))
+            if jobs == 1 and "stages" not in multiplier.parameters:
+                offers["first_cut"] = min(
+                    2, levels
+                )  # One LUT does two halvings, and spares the leaves' stage.
         unit = build_multiplier(multiplier, curve.field, family, **offers)
         if jobs > 1 and unit.interval > 1:
             raise UsageError(f"With jobs={jobs}, the multiplier must take a product every cycle")

@@ -29,7 +29,7 @@ def most_stages(levels: int) -> int:
     return 2 * levels + 3
 
 
-def place_cuts(levels: int, stages: int) -> list[bool]:
+def place_cuts(levels: int, stages: int, first_cut: int | None = None) -> list[bool]:
     """The cuts of a `Karatsuba`, and one more for the reduced product, that make the stages most even."""
     delays = [_SPLIT] * levels + [_LEAF] + [_JOIN] * levels + [_REDUCTION]
     if stages > levels + 2:  # Stages are now so short that wires count, and they grow away from the leaves.
@@ -41,7 +41,10 @@ def place_cuts(levels: int, stages: int) -> list[bool]:
         times.append(times[0] + arrivals[-1] + _SURROUNDINGS)
         return sorted((end - start for start, end in pairwise(times)), reverse=True)
 
-    chosen = min(combinations(range(len(arrivals)), stages), key=slowest_first)
+    choices = (
+        places for places in combinations(range(len(arrivals)), stages) if first_cut in (None, places[0])
+    )
+    chosen = min(choices, key=slowest_first)
     return [place in chosen for place in range(len(arrivals))]
 
 
@@ -49,12 +52,20 @@ class KaratsubaMultiplier(Multiplier):
     """Bit-parallel Karatsuba multiplier over GF(2^m): a product every cycle, after ``stages`` cycles.
 
     ``levels`` is how often the operands are halved; by default, until they have at most 18 bits. There is
-    room for 2·``levels`` + 3 stages, and the default is 4 or all there is room for.
+    room for 2·``levels`` + 3 stages, and the default is 4 or all there is room for. ``first_cut`` is how
+    many halvings come before the first register.
     """
 
     field: BinaryField
 
-    def __init__(self, field: BinaryField, *, levels: int | None = None, stages: int | None = None) -> None:
+    def __init__(
+        self,
+        field: BinaryField,
+        *,
+        levels: int | None = None,
+        stages: int | None = None,
+        first_cut: int | None = None,
+    ) -> None:
         self.levels = default_levels(field.bits) if levels is None else levels
         most_levels = min(_MOST_LEVELS, field.bits.bit_length() - 1)
         if not 0 <= self.levels <= most_levels:
@@ -63,12 +74,16 @@ class KaratsubaMultiplier(Multiplier):
         self.stages = min(4, room) if stages is None else stages
         if not 1 <= self.stages <= room:
             raise UsageError(f"Stages must be from 1 to {room} with {self.levels} levels, not {stages}")
+        if first_cut is not None and not 0 <= first_cut <= room - self.stages:
+            raise UsageError(f"The first cut must be from 0 to {room - self.stages} here, not {first_cut}")
+        self._cuts = place_cuts(self.levels, self.stages, first_cut)
+        self.first_cut = self._cuts.index(True)
         super().__init__(field, latency=self.stages, interval=1)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         advance = pipeline(m, self)
-        *cuts, last_cut = place_cuts(self.levels, self.stages)
+        *cuts, last_cut = self._cuts
         m.submodules.tree = tree = Karatsuba(self.field.bits, cuts)
         product = stage(m, "product", reduce(m, self.field, tree.product), advance if last_cut else None)
         m.d.comb += [
