@@ -126,16 +126,16 @@ def caught(netlist, mutant, fault, seed=0, effort=1):
 
 
 def never_act(mutant, faults, folder):
-    """Those of ``faults`` that are proved never to change their own cell's output, from any state."""
+    """The ``faults`` proved never to change their cell's output, from any state, unstalled."""
     (folder / "mutant.il").write_text(mutant.rtlil)
     (folder / "models.v").write_text("\n".join(primitive_models().values()))
     script = "read_rtlil mutant.il\nread_verilog -sv models.v\nhierarchy -top unit\nproc\nflatten\n"
-    script += "setattr -unset init\n"
+    script += "opt_dff\nsetattr -unset init\n"  # Register bits that never change stay known.
     for fault in faults:
         right, planted = f"s{fault.index}.right", f"s{fault.index}.Y"
         script += (
             f"sat -seq {PROOF_CYCLES} -prove-skip {PROOF_CYCLES - 1} -ignore_unknown_cells"
-            f" -set fault {fault.code} -prove {right} {planted} w:{planted} %ci{PROOF_CONE}\n"
+            f" -set o__ready 1 -set fault {fault.code} -prove {right} {planted} w:{planted} %ci{PROOF_CONE}\n"
         )
     run_yosys(script, folder, pinned=True)
     outcomes = re.findall(r"SAT proof finished.*(SUCCESS|FAIL)!", (folder / "yosys.log").read_text())
