@@ -1,14 +1,15 @@
 """The tuned Montgomery multiplier that uses no DSP block."""
 
 from amaranth_ecc.errors import UsageError
-from amaranth_ecc.field.prime.digit_serial import DigitSerialMontgomery
+from amaranth_ecc.field.prime.digit_serial import DigitSerial, check_headroom, check_segment
 from amaranth_ecc.field.prime.reduction import signed_windows
 from amaranth_ecc.field.prime.rows import LUT_INPUTS, BoothRows, TableRows
+from amaranth_ecc.field.prime.scaled_montgomery import ScaledMontgomery
 from amaranth_ecc.interfaces import Family, Modulus
 from amaranth_ecc.model.fields import PrimeField
 
 
-class MontgomeryLut(DigitSerialMontgomery):
+class MontgomeryLut(DigitSerial):
     """Tuned Montgomery multiplier in LUTs: several bits a cycle, short carry chains, overlapped jobs.
 
     It takes ``radix`` bits of ``b`` a cycle, and no carry in its loop runs much further than ``segment``
@@ -32,7 +33,9 @@ class MontgomeryLut(DigitSerialMontgomery):
             raise UsageError(f"The radix must be an even number of bits from 2 to 32, not {radix}")
         self.radix = radix
         self.segment = max(radix, 24 if family == "ice40" else 44) if segment is None else segment
-        super().__init__(
+        check_segment(self.segment, radix)
+        check_headroom(headroom)
+        datapath = ScaledMontgomery(
             field,
             radix=radix,
             segment=self.segment,
@@ -42,3 +45,4 @@ class MontgomeryLut(DigitSerialMontgomery):
             number_rows=lambda bits: BoothRows(bits, radix),
             constant_rows=lambda number: TableRows(signed_windows(number, gap=radix + LUT_INPUTS), radix),
         )
+        super().__init__(field, datapath, headroom=headroom)

@@ -5,11 +5,10 @@ accumulator, so no multiplier is needed to find it. Each further digit of ones l
 one step later, which gives its pipeline time, and makes M and every operand a digit longer.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from amaranth_ecc.field.prime.rows import Rows
+from amaranth_ecc.field.prime.rows import Rows, RowsFor
 
 
 def scaled_modulus(p: int, ones: int, *, signed: bool = False) -> int:
@@ -70,7 +69,7 @@ class Reduction:
         return cls(modulus, 0, riders=terms)
 
     @classmethod
-    def fixed(cls, p: int, radix: int, constant_rows: Callable[[int], Rows], *, merging: int) -> "Reduction":
+    def fixed(cls, p: int, radix: int, constant_rows: RowsFor, *, merging: int) -> "Reduction":
         """With the least delay that covers the rows, their tree and ``merging`` cycles more."""
         delay = 0
         while True:

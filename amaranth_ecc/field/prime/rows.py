@@ -69,6 +69,14 @@ class Rows(ABC):
         """From a digit to the sum of its rows."""
         return self.latency + self.depth
 
+    def touching(self, segment: Segment) -> list[int]:
+        """The rows that have a bit in ``segment``."""
+        return [row for row, mask in enumerate(self.masks) if segment.of_number(mask)]
+
+
+RowsFor = Callable[[int], Rows]
+"""Gives the rows for a variable of so many bits, or for a constant."""
+
 
 def broadcast(m: Module, value: Value, *, name: str) -> Callable[[int, int], Value]:
     """Gives each region ``value`` as it was some cycles ago, from registers of the region's own."""
