@@ -1,14 +1,19 @@
-"""Static scheduling of tasks on units with fixed latencies.
+"""Static scheduling of tasks on units with fixed latencies, for the compilers of both kinds of field.
 
 Tasks are placed greedily in an order of priority, and a seeded hill climb improves that order. A loop
 is scheduled modulo its period: all of an iteration's tasks start within one period, but they may finish
 during the next. The result depends on the tasks alone, so netlists are reproducible.
+
+Tasks that claim no resource leave nothing to search. Each starts as early as it can, a loop has the shortest
+period that there is, and one iteration may span several.
 """
 
 import heapq
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from random import Random
 from typing import NamedTuple
 
@@ -29,19 +34,29 @@ class Option(NamedTuple):
     claims: tuple[Claim, ...]
 
 
+class Lag(NamedTuple):
+    """At least ``cycles`` after the start of ``task``, or of its ``previous`` iteration. It may be < 0."""
+
+    task: int
+    cycles: int
+    previous: bool = False
+
+
 @dataclass
 class Task:
-    """One operation. Other tasks are named by their index; ``needs`` and ``after`` name earlier ones."""
+    """One operation. Other tasks are named by their index, and within an iteration are earlier ones."""
 
     options: Sequence[Option]
     needs: list[int] = field(default_factory=list)  # It takes their results.
     after: list[int] = field(default_factory=list)  # It starts no sooner than they do.
     carried: list[int] = field(default_factory=list)  # It takes their results from the previous iteration.
+    lags: list[Lag] = field(default_factory=list)
+    release: int = 0  # It starts no sooner than this.
 
 
 @dataclass(frozen=True)
 class Schedule:
-    starts: tuple[int, ...]  # The earliest is 0.
+    starts: tuple[int, ...]
     options: tuple[Option, ...]
     period: int  # From one iteration to the next. For straight-line code, until all is quiet.
 
@@ -54,8 +69,10 @@ class Schedule:
 def schedule(tasks: Sequence[Task], *, loop: bool = False, tail: int = 1, effort: int = 20) -> Schedule:
     """A short schedule for at least one task, from about ``effort`` attempts for each task.
 
-    The last task starts at least ``tail`` cycles before the period ends.
+    Where tasks claim resources, the last starts at least ``tail`` cycles before the period ends.
     """
+    if not any(option.claims for task in tasks for option in task.options):
+        return _earliest(tasks, loop)
     random = Random(0)
     ranks = _critical_path_ranks(tasks)
     best = _place_once(tasks, ranks, tail)
@@ -82,6 +99,20 @@ def schedule(tasks: Sequence[Task], *, loop: bool = False, tail: int = 1, effort
         if trial:
             best, lateness = trial, None
     return best
+
+
+def _earliest(tasks: Sequence[Task], loop: bool) -> Schedule:
+    order, once = list(range(len(tasks))), _place_once(tasks, [0.0] * len(tasks), 1)
+
+    def within(period: int) -> Schedule | None:
+        # A longest path passes each task once at most.
+        for starts, options, early in islice(_relaxations(tasks, order, period), len(tasks) + 1):
+            if not early:
+                return Schedule(tuple(starts), tuple(options), period)
+        return None
+
+    periods = range(1, once.period + max((abs(lag.cycles) for task in tasks for lag in task.lags), default=0))
+    return (loop and within(1 + bisect_left(periods, True, key=lambda period: bool(within(period))))) or once
 
 
 def _critical_path_ranks(tasks: Sequence[Task]) -> list[float]:
@@ -114,10 +145,11 @@ def _resource_bound(tasks: Sequence[Task]) -> int:
 
 def _ordered(tasks: Sequence[Task], ranks: list[float]) -> list[int]:
     """The tasks by rank, each after all that it depends on."""
-    waiting = [len(task.needs) + len(task.after) for task in tasks]
+    before = [task.needs + task.after + [lag.task for lag in task.lags if not lag.previous] for task in tasks]
+    waiting = list(map(len, before))
     dependants: list[list[int]] = [[] for _ in tasks]
-    for index, task in enumerate(tasks):
-        for earlier in task.needs + task.after:
+    for index, earlier_ones in enumerate(before):
+        for earlier in earlier_ones:
             dependants[earlier].append(index)
     ready = sorted((ranks[index], index) for index, count in enumerate(waiting) if not count)
     order: list[int] = []
@@ -178,6 +210,8 @@ def _place(
             earliest = max(earliest, starts[earlier] + options[earlier].latency)
         for earlier in task.after:
             earliest = max(earliest, starts[earlier])
+        for earlier, cycles, previous in task.lags:
+            earliest = earliest if previous else max(earliest, starts[earlier] + cycles)
         for option in task.options:
             start = table.first_free(option, earliest)
             if start is not None and (
@@ -193,7 +227,7 @@ def _place(
 
 def _place_once(tasks: Sequence[Task], ranks: list[float], tail: int) -> Schedule:
     """A schedule whose period covers every result and claim, so that nothing overlaps what follows."""
-    placed = _place(tasks, _ordered(tasks, ranks), [0] * len(tasks), None)
+    placed = _place(tasks, _ordered(tasks, ranks), [task.release for task in tasks], None)
     assert placed is not None  # Without a period, there is always a later cycle.
     starts, options = placed
     end = max(
@@ -203,23 +237,32 @@ def _place_once(tasks: Sequence[Task], ranks: list[float], tail: int) -> Schedul
     return Schedule(tuple(starts), tuple(options), end)
 
 
+def _relaxations(
+    tasks: Sequence[Task], order: list[int], period: int
+) -> Iterator[tuple[list[int], list[Option], int]]:
+    """Ever later placements, each with the cycles by which it is too early for the previous iteration."""
+    releases = [task.release for task in tasks]
+    while placed := _place(tasks, order, releases, period):
+        starts, options = placed
+        early = 0
+        for index, task in enumerate(tasks):
+            arrivals = [starts[producer] + options[producer].latency - period for producer in task.carried]
+            arrivals += [starts[lag.task] + lag.cycles - period for lag in task.lags if lag.previous]
+            for arrival in arrivals:
+                if arrival > starts[index]:
+                    early += arrival - starts[index]
+                    releases[index] = max(releases[index], arrival)
+        yield starts, options, early
+
+
 def _place_periodic(
     tasks: Sequence[Task], ranks: list[float], period: int, tail: int
 ) -> tuple[float, Schedule | None]:
     """By how many cycles these ranks miss ``period``, and the schedule if they meet it."""
-    order, releases, least = _ordered(tasks, ranks), [0] * len(tasks), float("inf")
-    for _ in range(3):
-        if (placed := _place(tasks, order, releases, period)) is None:
-            break
-        starts, options = placed
+    least = float("inf")
+    for starts, options, early in islice(_relaxations(tasks, _ordered(tasks, ranks), period), 3):
         first = min(starts)
-        overrun, early = sum(max(0, start - first - period + tail) for start in starts), 0
-        for index, task in enumerate(tasks):
-            for producer in task.carried:
-                arrival = starts[producer] + options[producer].latency - period
-                if arrival > starts[index]:
-                    early += arrival - starts[index]
-                    releases[index] = max(releases[index], arrival)
+        overrun = sum(max(0, start - first - period + tail) for start in starts)
         if not overrun and not early:
             return 0, Schedule(tuple(start - first for start in starts), tuple(options), period)
         least = min(least, overrun + early)

@@ -3,7 +3,7 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from amaranth_ecc.microcode.schedule import Claim, Option, Task, schedule
+from amaranth_ecc.microcode.schedule import Claim, Lag, Option, Task, schedule
 
 
 def unit(name, latency, interval):
@@ -55,3 +55,11 @@ def test_iterations_overlap_until_the_unit_is_never_idle():
 def test_a_pool_of_units_runs_independent_tasks_side_by_side():
     options = [Option(name, 10, (Claim(name, 0, 10),)) for name in "ab"]
     assert schedule([Task(options) for _ in range(4)]).period == 20
+
+
+def test_tasks_that_claim_nothing_get_the_shortest_period_and_may_span_several():
+    wire = [Option("wire", 1, ())]
+    # The first two wait for each other, 5 − 2 cycles round. The third only follows.
+    tasks = [Task(wire, lags=[Lag(1, -2, previous=True)], release=1), Task(wire, lags=[Lag(0, 5)])]
+    plan = schedule([*tasks, Task(wire, lags=[Lag(1, 4)])], loop=True)
+    assert (plan.starts, plan.period) == ((1, 6, 10), 3)

@@ -1,16 +1,16 @@
-"""When each statement of a block can start.
+"""The statements of a block as tasks for the scheduler.
 
 Registers have names here, and a statement reads its operands when it starts but its addend when it ends. So
 each hazard is a least distance between two starts, often a negative one. Each multiplier takes its products
-in the program's order, which leaves nothing to search: the earliest starts are longest paths.
+in the program's order, so its interval is one more such distance.
 """
 
-from bisect import bisect_left
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from amaranth_ecc.microcode.binary.program import SCALAR_FLAGS, Assign, Check, Statement, Sum
+from amaranth_ecc.microcode.schedule import Lag, Option, Task, schedule
 
 TEST_LATENCY = 1  # A test's wide OR takes a cycle of its own.
 FLAG_LEAD = 1  # Enables come from registers, so their flags are read a cycle before the terms are.
@@ -26,7 +26,7 @@ class Target:
 
 
 class Timing(NamedTuple):
-    starts: list[int]
+    starts: Sequence[int]
     period: int  # From one iteration to the next.
     length: int  # From the start of an iteration until all is quiet.
 
@@ -35,14 +35,6 @@ class _Read(NamedTuple):
     name: str
     offset: int
     forwardable: bool = False
-
-
-class _Lag(NamedTuple):
-    """Statement ``later`` starts at least ``cycles`` after statement ``earlier``."""
-
-    earlier: int
-    later: int
-    cycles: int
 
 
 def end_of(statement: Statement, target: Target) -> int:
@@ -80,7 +72,10 @@ def _claims(statement: Statement, target: Target, stored: frozenset[str]) -> Ite
             yield "write port", 1
 
 
-def _lags(statements: Sequence[Statement], target: Target, stored: frozenset[str]) -> Iterator[_Lag]:
+def _hazards(
+    statements: Sequence[Statement], target: Target, stored: frozenset[str]
+) -> Iterator[tuple[int, int, int]]:
+    """An earlier statement, a later one, and the least distance between their starts."""
     writer: dict[str, int] = {}
     readers: dict[str, list[tuple[int, int]]] = {}
     claimant: dict[Hashable, int] = {}
@@ -89,19 +84,19 @@ def _lags(statements: Sequence[Statement], target: Target, stored: frozenset[str
             if name in writer:
                 source = statements[writer[name]]
                 forwarded = forwardable and isinstance(source, Assign) and bool(source.products)
-                yield _Lag(writer[name], index, end_of(source, target) + (not forwarded) - offset)
+                yield writer[name], index, end_of(source, target) + (not forwarded) - offset
             readers.setdefault(name, []).append((index, offset))
         end = end_of(statement, target)
         for name in writes(statement):
             # A memory is never read at the address that it is writing.
             for reader, offset in readers.pop(name, []):
-                yield _Lag(reader, index, offset - end + (name in stored))
+                yield reader, index, offset - end + (name in stored)
             if name in writer:
-                yield _Lag(writer[name], index, end_of(statements[writer[name]], target) + 1 - end)
+                yield writer[name], index, end_of(statements[writer[name]], target) + 1 - end
             writer[name] = index
         for resource, cycles in _claims(statement, target, stored):
             if resource in claimant:
-                yield _Lag(claimant[resource], index, cycles)
+                yield claimant[resource], index, cycles
             claimant[resource] = index
 
 
@@ -109,28 +104,15 @@ def time_block(
     statements: Sequence[Statement], target: Target, stored: frozenset[str], *, loop: bool
 ) -> Timing:
     """The earliest starts, with the shortest period if the block is a loop."""
-    count = len(statements)
+    tasks: list[Task] = []
+    for statement in statements:
+        busy = max([end_of(statement, target) + 1, *(n for _, n in _claims(statement, target, stored))])
+        lead = max([0, *(-read.offset for read in _reads(statement, target))])
+        tasks.append(Task([Option("datapath", busy, ())], release=lead))
+    count = len(tasks)
     # In a loop, a second copy of the body shows what one iteration owes to the one before.
-    lags = list(_lags([*statements] * (1 + loop), target, stored))
-    releases = [max([0, *(-read.offset for read in _reads(s, target))]) for s in statements]
-
-    def earliest(period: int) -> list[int] | None:
-        starts = releases.copy()
-        for _ in range(count + 1):
-            before = starts.copy()
-            for earlier, later, cycles in lags:
-                least = starts[earlier % count] + cycles - period * (later // count - earlier // count)
-                starts[later % count] = max(starts[later % count], least)
-            if starts == before:
-                return starts
-        return None
-
-    periods = range(1, count * (target.latency + target.interval + TEST_LATENCY + FLAG_LEAD) + 1)
-    period = periods[bisect_left(periods, True, key=lambda period: earliest(period) is not None)]
-    starts = earliest(period)
-    assert starts is not None
-    length = max(
-        start + max([end_of(s, target) + 1, *(cycles for _, cycles in _claims(s, target, stored))])
-        for start, s in zip(starts, statements, strict=True)
-    )
-    return Timing(starts, period if loop else length, length)
+    for earlier, later, cycles in _hazards([*statements] * (1 + loop), target, stored):
+        if earlier != later:
+            tasks[later % count].lags.append(Lag(earlier % count, cycles, previous=earlier < count <= later))
+    plan = schedule(tasks, loop=loop)
+    return Timing(plan.starts, plan.period, plan.finish)
