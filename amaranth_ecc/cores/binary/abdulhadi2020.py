@@ -2,8 +2,9 @@
 
 from amaranth import Module
 
-from amaranth_ecc.cores.binary.core import ProgrammedCore, add_port, serve
+from amaranth_ecc.cores.binary.core import ProgrammedCore
 from amaranth_ecc.cores.binary.tau_adic import TauAdic
+from amaranth_ecc.cores.front import add_port, serve
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.binary.interleaved import InterleavedMultiplier
 from amaranth_ecc.field.binary.unscaled import build_multiplier

@@ -1,17 +1,14 @@
 """A processor over GF(2^m) that runs one program on one multiplier."""
 
-from typing import Any
-
 from amaranth import Module, Value
-from amaranth.lib import wiring
 
 from amaranth_ecc.cores.binary.batch import BatchDatapath, grace_cycles
 from amaranth_ecc.cores.binary.batch_slot import BatchSlot
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap
 from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.cores.binary.slot import Slot, multiply_format
+from amaranth_ecc.cores.front import add_port, serve
 from amaranth_ecc.cores.logic_reset import with_logic_reset
-from amaranth_ecc.cores.port import Port
 from amaranth_ecc.field.binary.unscaled import plain_product
 from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.interfaces import Family, Multiplier, Processor
@@ -19,27 +16,7 @@ from amaranth_ecc.microcode.binary.compiler import compile_program, product_of
 from amaranth_ecc.microcode.binary.program import Program
 from amaranth_ecc.microcode.binary.timing import Target
 from amaranth_ecc.model.curves import BinaryCurve
-from amaranth_ecc.protocol import WORD_BITS, Operation
-
-_STREAMS = ("job", "operands", "status", "results")
-
-
-def add_port(
-    m: Module, core: Processor, *, limb_bits: int = WORD_BITS, jobs: int = 1, crowded: bool = False
-) -> Port:
-    """The core's port. A `Slot` takes limbs of one word. A ``crowded`` core has a flip-flop for each LUT."""
-    limbs = -(-max(layout.bits for layout in core.formats.values() if layout.operands) // limb_bits)
-    port = Port(core, limb_bits=limb_bits, limbs=limbs, jobs=jobs, brisk=not crowded)
-    m.submodules.port = with_logic_reset(port) if crowded else port
-    wiring.connect(m, wiring.flipped(core.i), port.i)
-    wiring.connect(m, wiring.flipped(core.o), port.o)
-    return port
-
-
-def serve(m: Module, port: Port, worker: Any) -> None:
-    """Connect a port's streams to those of the same names on ``worker``."""
-    for name in _STREAMS:
-        wiring.connect(m, getattr(port, name), getattr(worker, name))
+from amaranth_ecc.protocol import Operation
 
 
 class ProgrammedCore(Processor):

@@ -7,10 +7,10 @@ from typing import ClassVar
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib.fifo import SyncFIFO
 
-from amaranth_ecc.cores.binary.core import add_port
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap, derive
 from amaranth_ecc.cores.binary.sequencer import Sequencer
 from amaranth_ecc.cores.binary.slot import Slot, multiply_format
+from amaranth_ecc.cores.front import add_port
 from amaranth_ecc.cores.port import Port
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.binary.karatsuba import default_levels, place_cuts

@@ -6,10 +6,9 @@ from functools import cached_property, partial
 from typing import Any
 
 from amaranth import Module
-from amaranth.lib import wiring
 
+from amaranth_ecc.cores.front import add_port, serve
 from amaranth_ecc.cores.logic_reset import with_logic_reset
-from amaranth_ecc.cores.port import Port
 from amaranth_ecc.cores.prime.engine import Engine
 from amaranth_ecc.cores.prime.lanes import Lanes
 from amaranth_ecc.cores.prime.settings import Settings
@@ -171,11 +170,9 @@ class PrimeCore(Processor):
         m = Module()
         machine = self._machine
         crowded = self._lanes > 1
-        port = Port(
-            self, limb_bits=machine.limb_bits, limbs=machine.limbs, jobs=self._lanes, brisk=not crowded
+        port = add_port(
+            m, self, limb_bits=machine.limb_bits, limbs=machine.limbs, jobs=self._lanes, crowded=crowded
         )
-        wiring.connect(m, wiring.flipped(self.i), port.i)
-        wiring.connect(m, port.o, wiring.flipped(self.o))
         engines: Sequence[Engine] = [
             Engine(
                 self.microcode,
@@ -188,12 +185,8 @@ class PrimeCore(Processor):
             for _ in range(self._lanes)
         ]
         engine = Lanes(engines) if crowded else engines[0]
-        for name, part in (("port", port), ("engine", engine)):
-            m.submodules[name] = with_logic_reset(part) if crowded else part
-        wiring.connect(m, port.job, engine.job)
-        wiring.connect(m, port.operands, engine.operands)
-        wiring.connect(m, engine.status, port.status)
-        wiring.connect(m, engine.results, port.results)
+        m.submodules.engine = with_logic_reset(engine) if crowded else engine
+        serve(m, port, engine)
         return m
 
 
