@@ -68,7 +68,7 @@ def file_name(design: str, curve: str, device: str) -> str:
 def regenerate(
     jobs: Sequence[Job], folder: Path, pool: Pool, limits: Limits, *, most_seeds: int | None = None
 ) -> list[Record]:
-    """Measure each job whose record in ``folder`` is missing or stale, and write each as it finishes.
+    """Measure each job whose record in ``folder`` is missing, stale or failed, and write it at once.
 
     With ``most_seeds``, fewer seeds than the manifest's will do. A later run adds the others.
     """
@@ -76,7 +76,9 @@ def regenerate(
 
     def earlier(job: Job, netlist: Netlist) -> Record | None:
         record = present.get(job.key)
-        if record is None or record.status in ("wrong", "error") or 0 < len(record.seed_fmax_mhz) < job.seeds:
+        if record is None or record.status not in ("ok", "does_not_fit"):
+            return None
+        if 0 < len(record.seed_fmax_mhz) < job.seeds:
             return None
         return None if _mismatch(record, netlist) else record
 

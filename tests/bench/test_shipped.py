@@ -33,6 +33,10 @@ def test_regenerate_writes_what_is_missing_or_stale_and_then_the_docs(tmp_path, 
     assert shipped.stale([routed, counted], jobs=1) == []
 
     path = measured / shipped.file_name("addsub", "toy-16", "xc7")
+    path.write_text(counted.model_copy(update={"status": "timeout"}).model_dump_json())
+    assert main(["regenerate"]) == 0
+    assert [record.status for record in shipped_records(measured)] == ["ok", "ok"]
+
     path.write_text(json.dumps({**json.loads(path.read_text()), "netlist_hash": "old"}))
     (measured / "other.json").write_text(routed.model_copy(update={"design": "gone"}).model_dump_json())
     suspects = [*shipped_records(measured), routed.model_copy(update={"flow_hash": "old"})]
