@@ -19,6 +19,7 @@ def curves_of(name):
 QUICK = [
     *((name, curves_of(name)[0]) for name in UNITS),
     ("booth4", "secp256k1"),
+    ("montgomery-dsp", "secp256k1"),
     ("interleaved-booth4:modulus=loadable", "P-521"),
     ("montgomery-lut:modulus=loadable", "brainpoolP256r1"),
 ]
@@ -27,6 +28,8 @@ ALL = [
     *((f"{name}:modulus=loadable", "P-256") for name in UNITS if resolve(name).has("modulus")),
     *((f"{name}:headroom=4", "P-256") for name in UNITS if resolve(name).has("headroom")),
     ("montgomery-dsp:radix=18", "P-256"),
+    ("montgomery-dsp", "P-192"),
+    ("montgomery-dsp", "curve25519"),
     ("montgomery-serial", "P-224"),
     ("gf2-interleaved:digit=16", "K-233"),
 ]

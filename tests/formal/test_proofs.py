@@ -19,6 +19,7 @@ PRIME += ["divider"]
 BINARY = ["gf2-interleaved", "gf2-interleaved:digit=2", "gf2-montgomery", "gf2-parallel", "gf2-divider"]
 BINARY += ["gf2-karatsuba:levels=1"]
 LUT, DSP, SERIAL = "montgomery-lut:radix=2,segment=2", "montgomery-dsp:radix=2,segment=2", "montgomery-serial"
+FOLDING = "montgomery-dsp:radix=3"
 LOADABLE = [
     f"{name}:modulus=loadable" for name in ("addsub", "interleaved", "interleaved-booth4", "montgomery")
 ]
@@ -42,6 +43,10 @@ def test_the_proofs_take_in_every_unit_of_the_catalog():
     assert units <= {case.values[0].partition(":")[0] for case in UNITS}
 
 
+def test_the_proofs_take_in_both_datapaths_of_the_dsp_multiplier():
+    assert build(FOLDING, 31).scale == 1 < build(DSP, 29).scale
+
+
 @pytest.mark.parametrize(
     ("name", "size"),
     [
@@ -52,6 +57,7 @@ def test_the_proofs_take_in_every_unit_of_the_catalog():
         *on(61, *PRIME, slow=True),
         *on(8, *BINARY, slow=True),
         *on(127, LUT, DSP, slow=True),
+        *on(31, FOLDING, slow=True),
     ],
 )
 def test_every_operand_gives_the_right_result(prover, name, size):
@@ -69,7 +75,7 @@ def test_every_operand_modulo_a_loaded_prime(prover, name, p):
     assert not prover.every_operand(build(name, 17), PrimeField(p))
 
 
-@pytest.mark.parametrize(("name", "size"), UNITS)
+@pytest.mark.parametrize(("name", "size"), [*UNITS, *on(31, FOLDING)])
 def test_the_handshake_holds_for_all_time(prover, name, size):
     assert not prover.handshake(build(name, size))
 
