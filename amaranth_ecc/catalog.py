@@ -267,7 +267,7 @@ def _configure(base: str, start: Recipe[Any], texts: Mapping[str, str]) -> Desig
     for key in texts:
         head, dot, _ = key.partition(".")
         if head not in parameters or (dot and not _nested_type(parameters[head])):
-            raise unknown(f"{base} parameter", key, parameters)
+            raise _unknown_parameter(base, start, key)
 
     values, nested, settings = dict(start.parameters), {}, {}
     for key, parameter in parameters.items():
@@ -287,6 +287,15 @@ def _configure(base: str, start: Recipe[Any], texts: Mapping[str, str]) -> Desig
         elif default is parameter.empty:
             raise UsageError(f"{base} needs a value for its parameter {key}")
     return Design(base, Recipe(start.design, values), nested, settings)
+
+
+def _unknown_parameter(base: str, start: Recipe[Any], key: str) -> UsageError:
+    parameters = _parameters(start.design)
+    for name, parameter in parameters.items():
+        part = start.parameters.get(name, parameter.default)
+        if isinstance(part, Recipe) and key in _parameters(part.design):
+            return UsageError(f"Unknown {base} parameter {key!r}; did you mean '{name}.{key}'?")
+    return unknown(f"{base} parameter", key, parameters)
 
 
 def _nested_type(parameter: inspect.Parameter) -> type | None:

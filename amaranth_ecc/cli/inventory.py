@@ -1,26 +1,22 @@
-"""Everything that has a name: designs, curves, devices and boards."""
+"""Everything that has a name: designs, curves, devices and boards.
 
+Importing every design and board takes most of a second, so ours are listed in a file. A test says when it is
+out of date, and running this module writes it anew.
+"""
+
+import json
 from collections.abc import Iterable
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from amaranth_ecc import boards
-from amaranth_ecc.toolchain.cache import cached_value, digest
-
 Entry = dict[str, Any]
+LISTING = Path(__file__).with_suffix(".json")
 
 
 def inventory() -> list[Entry]:
     """What ``amaranth-ecc list --json`` prints. Each entry has a ``name`` and a ``kind``."""
-    # Importing every design and board would take most of a second.
-    folders = Path(__file__).parents[1], Path(boards.__file__).parent
-    files = sorted(
-        path for folder in folders for ending in ("py", "json") for path in folder.rglob(f"*.{ending}")
-    )
-    ours = cached_value(
-        "inventory", digest([(str(path), path.stat().st_mtime_ns) for path in files]), _built_in
-    )
+    ours: list[Entry] = json.loads(LISTING.read_bytes())
     taken = {entry["name"] for entry in ours}
     outside = sorted(entry_points(group="amaranth_ecc.designs").names - taken)
     return ours + _designs(outside) if outside else ours
@@ -40,7 +36,7 @@ def _designs(names: Iterable[str]) -> list[Entry]:
     ]
 
 
-def _built_in() -> list[Entry]:
+def built_in() -> list[Entry]:
     from amaranth_ecc.catalog import DESIGNS
     from amaranth_ecc.deploy.board import built_in_boards
     from amaranth_ecc.model.catalogue import ALIASES, CURVES
@@ -61,3 +57,8 @@ def _built_in() -> list[Entry]:
         )
     entries += [{"name": name, "kind": "device", "family": device.family} for name, device in DEVICES.items()]
     return entries + [{"name": name, "kind": "board"} for name in built_in_boards()]
+
+
+if __name__ == "__main__":
+    lines = ",\n".join(json.dumps(entry, ensure_ascii=False) for entry in built_in())
+    LISTING.write_text(f"[\n{lines}\n]\n", encoding="utf-8")

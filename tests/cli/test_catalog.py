@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from amaranth_ecc import DesignError, UsageError, catalog, inventory, load_curve, resolve, verify
 from amaranth_ecc.catalog import DESIGNS
+from amaranth_ecc.cli.inventory import built_in
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "my_multiplier.py"
 
@@ -34,6 +35,10 @@ def test_a_cores_own_choices_for_its_multiplier_survive_a_nested_parameter():
     assert changed == default | {"multiplier.radix": 3}
 
 
+def test_the_listing_is_up_to_date():
+    assert inventory() == built_in(), "Run python -m amaranth_ecc.cli.inventory"
+
+
 def test_a_value_that_the_design_chose_is_reported():
     design = resolve("montgomery-lut")
     assert design.parameters()["radix"] is None
@@ -46,6 +51,7 @@ def test_a_value_that_the_design_chose_is_reported():
         ("compcat", "did you mean 'compact'"),
         ("compact:multiplers=2", "did you mean 'multipliers'"),
         ("compact:multiplier.radx=2", "did you mean 'radix'"),
+        ("compact:radix=2", "did you mean 'multiplier.radix'"),
         ("compact:multipliers=two", "whole number"),
         ("compact:multipliers=99999999999", "up to"),
         ("compact:multipliers=1,multipliers=2", "given twice"),

@@ -49,10 +49,10 @@ def place_cuts(levels: int, stages: int, first_cut: int | None = None) -> list[b
 
 
 class KaratsubaMultiplier(Multiplier):
-    """Bit-parallel Karatsuba multiplier over GF(2^m): a product every cycle, after ``stages`` cycles.
+    """Bit-parallel Karatsuba multiplier over GF(2^m): pipelined, a product every cycle.
 
     ``levels`` is how often the operands are halved; by default, until they have at most 18 bits. There is
-    room for 2·``levels`` + 3 stages, and the default is 4 or all there is room for. ``first_cut`` is how
+    room for 2·``levels`` + 3 ``stages``, and the default is 4 or all there is room for. ``first_cut`` is how
     many halvings come before the first register.
     """
 
