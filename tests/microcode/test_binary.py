@@ -12,6 +12,7 @@ from amaranth_ecc.microcode.binary import routines
 from amaranth_ecc.microcode.binary.compiler import Sink, compile_program, product_of
 from amaranth_ecc.microcode.binary.program import Program, block
 from amaranth_ecc.microcode.binary.register_file import with_register_file
+from amaranth_ecc.microcode.binary.six_registers import six_register_program
 from amaranth_ecc.microcode.binary.timing import Target
 from amaranth_ecc.model.catalogue import find_curve
 from amaranth_ecc.model.curves import BinaryCurve, Point
@@ -57,6 +58,7 @@ targets = st.builds(Target, st.integers(1, 16), st.integers(1, 16))
 STYLES = {
     "registers": routines.ladder_program,
     "register file": lambda curve: with_register_file(routines.ladder_program(curve)),
+    "six registers": six_register_program,
     "two multipliers": lambda curve: routines.ladder_program(curve, ladder=routines.TWO_MULTIPLIER_LADDER),
 }
 

@@ -7,7 +7,7 @@ multiplexers are the same, the multiplier is always busy, and a program sees it 
 
 from functools import partial
 
-from amaranth import Const, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 
 from amaranth_ecc.cores.binary.datapath import Datapath, Tap, Terms, derive
 from amaranth_ecc.cores.binary.token_sequencer import TokenSequencer
@@ -51,14 +51,21 @@ class BatchDatapath(Datapath):
         return Const(1)
 
     def _operand(self, m: Module, sink: Sink) -> Value:
-        constants, gated, plain = self._terms(m, sink, self._uses(sink))
-        product = self[product_of(0)] if self._grace else None
-        enables = [delayed(m, enable, name="forward") for value, enable in gated if value is product]
-        if not enables:
-            return _late_sum(m, Terms(constants, gated, plain), sink.kind)
-        others = [gate(value, enable) for value, enable in gated if value is not product]
-        parts = [delayed(m, part, name=f"{sink.kind}_part") for part in pairs([*others, *constants, *plain])]
-        return total([*parts, gate(self[product_of(0)], *enables)])
+        uses, product = self._uses(sink), Tap(product_of(0))
+        if not (self._grace and product in uses):
+            return _late_sum(m, self._terms(m, sink, uses), sink.kind)
+        # The product comes late and leaves its LUT room for two parts, so x and y are added a cycle early.
+        [(_, forward)] = self._terms(m, sink, {product: uses.pop(product)}).gated
+        point = (
+            gate(self._next[name], delayed(m, Cat(cases).any(), len(self.phase) - 1, name=f"takes_{name}"))
+            for name in "xy"
+            if (cases := uses.pop(Tap(name), None))
+        )
+        early = delayed(m, total(point), name=f"{sink.kind}_point")
+        constants, gated, plain = self._terms(m, sink, uses)
+        terms = [*(gate(*term) for term in gated), total([early, *constants, *plain])]
+        parts = [delayed(m, part, name=f"{sink.kind}_part") for part in pairs(terms)]
+        return total([*parts, gate(self.taps[product], delayed(m, forward, name="forward"))])
 
     def _load(self, m: Module, sink: Sink) -> None:
         register, uses, product = self[sink.name], self._uses(sink), Tap(product_of(0))

@@ -117,11 +117,11 @@ class BatchSlot(Elaboratable):
 
     def _answer(self, m: Module, owed: Signal, in_range: Value) -> None:
         """Each job's results are copied to a shift register, which keeps pace with the port."""
-        datapath, count = self._datapath, len(self._results) * self._words
+        datapath, count = self._datapath, len(self._results) * self._words + 1
         turn, left = Signal(len(owed), init=1), Signal(count)  # Both one-hot.
         busy, capturing, captured, moved = Signal(), Signal(), Signal(), Signal()
         begin = owed[0] & ~busy & self._is_coming(m, turn)
-        moving = capturing | self.results.ready
+        moving = capturing | captured | self.results.ready
         m.d.sync += [
             capturing.eq(begin),
             captured.eq(capturing),
@@ -137,11 +137,13 @@ class BatchSlot(Elaboratable):
             m.d.sync += [owed.eq(owed[1:]), turn.eq(Mux(owed[1], turn << 1, 1))]
 
         numbers = Cat(datapath[name] | Const(0, self._words * WORD_BITS) for name in self._results)
-        reply = Signal(len(numbers), reset_less=True)
-        m.d.comb += [self.results.payload.eq(reply), self.results.valid.eq(1)]
+        # The word on offer has a register of its own, which can stand by the port.
+        reply, word = Signal(len(numbers), reset_less=True), Signal(WORD_BITS, reset_less=True, name="word")
+        m.d.comb += [self.results.payload.eq(word), self.results.valid.eq(1)]
         # Gates and not a multiplexer, which would become a reset where the numbers are padded.
         capture = _far(m, capturing, "capture").replicate(len(reply))
         with m.If(_far(m, moving, "move")):
+            m.d.sync += word.eq(reply)
             m.d.sync += reply.eq(numbers & capture | Cat(reply[WORD_BITS:], numbers[-WORD_BITS:]) & ~capture)
 
 

@@ -7,6 +7,7 @@ from amaranth_ecc.field.binary.karatsuba import KaratsubaMultiplier, default_lev
 from amaranth_ecc.field.binary.unscaled import build_multiplier
 from amaranth_ecc.interfaces import Family, Multiplier, Recipe
 from amaranth_ecc.microcode.binary.routines import ladder_program
+from amaranth_ecc.microcode.binary.six_registers import six_register_program
 from amaranth_ecc.model.curves import BinaryCurve
 
 _KARATSUBA = Recipe(KaratsubaMultiplier)
@@ -43,4 +44,5 @@ class Gf2Fast(ProgrammedCore):
         unit = build_multiplier(multiplier, curve.field, family, **offers)
         if jobs > 1 and unit.interval > 1:
             raise UsageError(f"With jobs={jobs}, the multiplier must take a product every cycle")
-        super().__init__(curve, ladder_program(curve), unit, family=family, jobs=jobs)
+        program = ladder_program(curve) if jobs == 1 else six_register_program(curve)
+        super().__init__(curve, program, unit, family=family, jobs=jobs)

@@ -3,7 +3,7 @@
 A ROM, its address and its decoders are too deep for the clock that a batch reaches.
 """
 
-from amaranth import Cat, Elaboratable, Module, Signal, Value
+from amaranth import Cat, Elaboratable, Module, ResetSignal, Signal, Value
 from amaranth.lib import stream
 
 from amaranth_ecc.cores.binary.sequencer import settings_of
@@ -49,7 +49,7 @@ class TokenSequencer(Elaboratable):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        token = Signal(len(self._rounds))
+        token = Signal(len(self._rounds), reset_less=True)
         tick = delayed(m, self._phase[(-2 - _DECODING_CYCLES) % len(self._phase)], name="tick")
         m.d.comb += self.start.ready.eq(tick & token[0])
 
@@ -63,6 +63,9 @@ class TokenSequencer(Elaboratable):
             following[span.stop] = end & last_lap
         with m.If(tick):
             m.d.sync += token.eq(Cat(following))
+        # A cycle late, so that the reset itself need only reach the port and what stands by it.
+        with m.If(delayed(m, ResetSignal(), name="was_reset")):
+            m.d.sync += token.eq(0)
 
         for (sink, setting), chosen in self._chosen.items():
             rounds = Cat(

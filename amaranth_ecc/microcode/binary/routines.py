@@ -18,7 +18,7 @@ LOPEZ_DAHAB = (1, 2)  # The powers of Z in a bare program's result.
 # depends on whether the scalar's bit changed; the addition treats them alike, so nothing is ever swapped.
 _X, _Z = "(Xa if swap else Xd**4)", "(Za if swap else Zd)**2"
 
-_START = """
+START = """
     Xd = A = one * one
     Zd = B = 0 * one
     Xa = x * one
@@ -125,12 +125,13 @@ def validation(curve: BinaryCurve) -> list[Block]:
     """
     if curve.cofactor == 2:
         return [block(_ON_CURVE)]
-    return [
-        block(_ON_CURVE),
-        block("Xa = Xd = (x + a) * one"),
-        block("Xd = Xd**4 + Xa", curve.field.bits // 2 - 1),
-        block("B = (Xd**4 + Xa) * C; D = (B + y) * one; invalid |= trace(D)"),
-    ]
+    halves_are_doubles = block("B = (Xd**4 + Xa) * C; D = (B + y) * one; invalid |= trace(D)")
+    return [block(_ON_CURVE), *half_trace(curve.field.bits), halves_are_doubles]
+
+
+def half_trace(bits: int) -> list[Block]:
+    """Make Xd⁴ + Xa the half-trace of x + a."""
+    return [block("Xa = Xd = (x + a) * one"), block("Xd = Xd**4 + Xa", bits // 2 - 1)]
 
 
 def addition_chain(goal: int) -> list[int]:
@@ -147,9 +148,14 @@ def inversion(bits: int) -> list[Block]:
     This is Itoh and Tsujii's chain in fourth powers: with γ(j) = A^(2·4^j − 2), γ(i + j) = γ(i)^(4^j)·γ(j)
     and the inverse is γ((m − 1)/2).
     """
-    blocks = [block("Xd = Zd = one * A; A = D = Xd = Xd**4 * Zd**2")]
+    return [block("Xd = Zd = one * A; A = D = Xd = Xd**4 * Zd**2"), *climb(bits, "D")]
+
+
+def climb(bits: int, base: str) -> list[Block]:
+    """Raise ``base``, which A and Xd hold too, to 1 + 4 + 16 + … over (m − 1)/2 terms, in A."""
+    blocks: list[Block] = []
     for addend in addition_chain(bits // 2):
-        blocks += [block("Xd = Xd**4", addend - 1), block(f"A = Xd = Xd**4 * {'D' if addend == 1 else 'A'}")]
+        blocks += [block("Xd = Xd**4", addend - 1), block(f"A = Xd = Xd**4 * {base if addend == 1 else 'A'}")]
     return blocks
 
 
@@ -160,7 +166,7 @@ def ladder_program(curve: BinaryCurve, *, ladder: str = LADDER, bare: bool = Fal
     """
     check_curve(curve)
     bits = curve.field.bits
-    blocks = [block(_START), block(ladder, bits), block(_RECOVERY)]
+    blocks = [block(START), block(ladder, bits), block(_RECOVERY)]
     if bare:
         return Program([*blocks, block(_PROJECTIVE)], ("C", "Xa", "B"), constants(curve))
     return Program(
