@@ -31,6 +31,7 @@ ALL = [
     ("montgomery-dsp", "P-192"),
     ("montgomery-dsp", "curve25519"),
     ("montgomery-serial", "P-224"),
+    ("montgomery-serial", "curve25519"),
     ("gf2-interleaved:digit=16", "K-233"),
 ]
 ROWS = [*QUICK, *(pytest.param(*row, marks=pytest.mark.slow) for row in ALL if row not in QUICK)]

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from amaranth import Cat, Const, Module, Signal, Value
 
+from amaranth_ecc.field.prime.modular import gate
 from amaranth_ecc.field.prime.reduction import signed_windows
 from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.field.primitives import MULTIPLIER_LATENCY, multiply
@@ -14,6 +16,7 @@ LIMB = 32
 MULTIPLY_ADD_LATENCY = MULTIPLIER_LATENCY + 2
 
 _LOW = Const(0)
+_MOST_ONES = 8  # Each but the first costs an adder.
 
 
 def add_streams(
@@ -84,3 +87,46 @@ class SparseFold:
         )
         addend = delayed(m, multiple(self.positive, 0), name="addend")
         return add_streams(m, limbs, addend, name="folded", restart=passing([0], 1), carry_in=overflow)
+
+
+@dataclass(frozen=True)
+class TopFold:
+    """Adds a round's two top limbs to the next, times c = 2^(32·``limbs``) mod p, which has few ones."""
+
+    limbs: int
+    c: int
+    latency = 1
+
+    @classmethod
+    def of(cls, p: int) -> "TopFold | None":
+        """None unless p all but fills its limbs, and c times two limbs stays within them."""
+        limbs = -(-p.bit_length() // LIMB)
+        multiple, c = divmod(1 << LIMB * limbs, p)
+        short = c.bit_length() < LIMB * (limbs - 2)
+        return cls(limbs, c) if short and multiple < 4 and c.bit_count() <= _MOST_ONES else None
+
+    @property
+    def depth(self) -> int:
+        """The levels of adders that multiply by c."""
+        return (self.c.bit_count() - 1).bit_length()
+
+    def result_bound(self, p: int) -> int:
+        return (((1 << LIMB * self.limbs) + (self.c << 2 * LIMB)) // p + 1) * p
+
+    def build(self, m: Module, limbs: Value, *, top: Value, wait: int) -> Value:
+        """``top`` marks the top limbs of the result. They meet ``limbs`` ``wait`` cycles later."""
+        folded = Signal(LIMB)
+        history = [gate(folded, top)]
+        for age in range(1 + (self.c.bit_length() - 1) // LIMB):
+            history.append(delayed(m, history[-1], name=f"top_{age}"))
+        window = Cat(reversed(history))
+        ends = (len(window) - column for column in range(self.c.bit_length()) if self.c >> column & 1)
+        terms = [window[end - LIMB : end] for end in ends]
+        for level in range(self.depth):
+            terms = [
+                add_streams(m, x, y, name=f"fold_{level}")
+                for x, y in zip_longest(terms[::2], terms[1::2], fillvalue=_LOW)
+            ]
+        addend = delayed(m, terms[0], wait - self.depth, name="fold")
+        m.d.comb += folded.eq(add_streams(m, limbs, addend, name="with_fold"))
+        return folded

@@ -9,6 +9,9 @@ Each round takes one limb y of b and does T = (T + a·y + q·p) / 2^32, a limb a
 
 For the NIST primes one pass does it all. Any other p takes a product for q, and then a second pass with
 x = p and y = q.
+
+A p just below a power of two needs no q. Its rounds start from the top limb of b, and do T = T·2^32 + a·y
+while what overflows is folded back in. One more round, with y = 0, takes the last fold.
 """
 
 from collections.abc import Container, Sequence
@@ -18,7 +21,13 @@ from amaranth import Cat, Elaboratable, EnableInserter, Module, Mux, Signal, Val
 from amaranth.lib.memory import Memory
 
 from amaranth_ecc.field.prime.digit_serial import check_headroom
-from amaranth_ecc.field.prime.limb_streams import LIMB, MULTIPLY_ADD_LATENCY, SparseFold, multiply_add
+from amaranth_ecc.field.prime.limb_streams import (
+    LIMB,
+    MULTIPLY_ADD_LATENCY,
+    SparseFold,
+    TopFold,
+    multiply_add,
+)
 from amaranth_ecc.field.prime.rows import look_up
 from amaranth_ecc.field.prime.timeline import delayed
 from amaranth_ecc.interfaces import Family, Modulus, Multiplier
@@ -57,6 +66,13 @@ class Round(NamedTuple):
         return cls(length, depth, 1, 2 + depth, limbs + 1 + depth - length)
 
     @classmethod
+    def folding(cls, fold: TopFold) -> "Round":
+        depth = TO_SUM + fold.latency
+        length = max(fold.limbs + max(2, fold.depth), depth + 2)
+        # The first limb of b to be used is the last to come, so nothing overlaps the operands.
+        return cls(length, depth, 1, 0, fold.limbs + depth - length)
+
+    @classmethod
     def two_passes(cls, limbs: int) -> "Round":
         inverse = max(limbs + 1, TO_SUM + 2) + 1
         second = inverse + MULTIPLY_ADD_LATENCY
@@ -66,7 +82,7 @@ class Round(NamedTuple):
 class MontgomerySerial(Multiplier):
     """Word-serial Montgomery multiplier: 32-bit limbs, four DSP blocks and two small RAMs.
 
-    Results are below 2p, and operands may be ``headroom`` times that.
+    Results are below 2p, or a little more if p is folded, and operands may be ``headroom`` times that.
     """
 
     def __init__(
@@ -76,22 +92,29 @@ class MontgomerySerial(Multiplier):
         self._family: Family = family
         loadable = modulus == "loadable"
         largest = 1 << field.bits if loadable else field.modulus
-        self._sum_limbs = _limbs((2 * headroom + 1) * largest)
-        self._rounds = _limbs(4 * headroom**2 * largest)
-        self._fold = None if loadable else SparseFold.of(field.modulus)
-        self._round = slots = (Round.one_pass if self._fold else Round.two_passes)(self._sum_limbs)
+        self._fold = fold = None if loadable else SparseFold.of(field.modulus) or TopFold.of(field.modulus)
+        if isinstance(fold, TopFold):
+            result_bound, scale = fold.result_bound(field.modulus), 1
+            self._sum_limbs = operand_limbs = fold.limbs + 1
+            self._rounds = operand_limbs + 1
+            self._round = slots = Round.folding(fold)
+        else:
+            self._sum_limbs = _limbs((2 * headroom + 1) * largest)
+            self._rounds, operand_limbs = _limbs(4 * headroom**2 * largest), _limbs(2 * headroom * largest)
+            result_bound, scale = 2 * field.modulus, 1 << LIMB * self._rounds
+            self._round = slots = (Round.one_pass if fold else Round.two_passes)(self._sum_limbs)
 
         # Work starts this many limbs into the operands: as early as leaves the write port to the rest.
-        self._lead = max(1, _limbs(2 * headroom * largest) - slots.first_write)
+        self._lead = max(1, operand_limbs - slots.first_write)
         self._reopen = max(slots.last_write + 1, slots.length - self._lead)
         last_round = self._lead + (self._rounds - 1) * slots.length
         super().__init__(
             field,
             latency=last_round + slots.last_pass + 1 + slots.depth,
             interval=last_round + self._reopen,
-            scale=1 << LIMB * self._rounds,
-            operand_bound=2 * headroom * field.modulus,
-            result_bound=2 * field.modulus,
+            scale=scale,
+            operand_bound=headroom * result_bound,
+            result_bound=result_bound,
             limb_bits=LIMB,
             configuration_bits=LIMB + field.bits if loadable else 0,
         )
@@ -102,7 +125,7 @@ class MontgomerySerial(Multiplier):
 
     def elaborate(self, platform: object) -> Elaboratable:
         m = Module()
-        slots, width = self._round, self._sum_limbs
+        slots, width, fold = self._round, self._sum_limbs, self._fold
         advance = Signal()  # Everything stands still while a limb of the product waits.
         slot, round_, received, loaded = self._count(m)
         last = round_ == self._rounds - 1
@@ -119,8 +142,11 @@ class MontgomerySerial(Multiplier):
         first_pass, last_pass = range(1, width + 1), range(slots.last_pass, slots.last_pass + width)
         second_pass = range(last_pass.start, last_pass.stop + 1) if slots.inverse else range(0)
 
-        # The last pass drops its lowest limb, so its flags come one cycle after their slots.
-        writes = after(1, among(last_pass) & ~last, "shifted")
+        if isinstance(fold, TopFold):  # T moves up a limb as it is read, and b is stored top limb first.
+            writes, first_pass = among(first_pass[:-1]) & ~last, first_pass[1:]
+            b_limb = look_up(received, range(width)[::-1])
+        else:  # The last pass drops its lowest limb, so its flags come one cycle after their slots.
+            writes, b_limb = after(1, among(last_pass) & ~last, "shifted"), received
         if slots.inverse:
             writes |= among(range(1, width + 2))
         writing = after(slots.depth, writes, "writing")
@@ -135,7 +161,7 @@ class MontgomerySerial(Multiplier):
             "b_and_t",
             [0] * (2 << len(written)),
             read=Mux(slot.any(), Cat(1, t_limb), Cat(0, round_)),
-            write=Mux(loaded, Cat(1, written), Cat(0, received)),
+            write=Mux(loaded, Cat(1, written), Cat(0, b_limb)),
             data=Mux(loaded, self.o.payload.product, self.i.payload.b),
             enable=Mux(loaded, writing, self.i.valid),
         )
@@ -154,7 +180,12 @@ class MontgomerySerial(Multiplier):
                 return after(TO_SUM + cycles, among([1 + limb for limb in limbs]), "passing")
             return after(1 + TO_SUM + cycles, among(limbs), "passing")
 
-        m.d.comb += self.o.payload.product.eq(self._fold.build(m, total, passing) if self._fold else total)
+        if isinstance(fold, TopFold):
+            top = after(1 + slots.depth, among([width - 1, width]) & ~last, "top")
+            product = fold.build(m, total, top=top, wait=slots.length - fold.limbs)
+        else:
+            product = fold.build(m, total, passing) if fold else total
+        m.d.comb += self.o.payload.product.eq(product)
         return EnableInserter(advance)(m)
 
     def _count(self, m: Module) -> tuple[Signal, Signal, Signal, Signal]:

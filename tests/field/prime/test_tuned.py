@@ -157,7 +157,13 @@ def test_a_prime_just_below_a_power_of_two_is_folded(p, radix, headroom):
         (2**27 - 39, 8),  # So does the scale.
         (2**89 - 1, 1),
         (DENSE, 4),
-        *((find_curve(name).field.modulus, 4) for name in [*NIST, "secp256k1"]),
+        (2**96 - 17, 1),  # This and the next two are folded from the top.
+        (2**127 - 39, 1 << 16),
+        (2**192 - 2**32 - 4553, 4),
+        *(
+            (find_curve(name).field.modulus, 4)
+            for name in [*NIST, "secp256k1", "curve25519", "brainpoolP160r1"]
+        ),
     ],
     ids=lambda number: f"{number.bit_length()}bits",
 )
@@ -172,8 +178,17 @@ def test_a_loadable_multiplier_takes_any_prime_up_to_its_width(design, p):
     Bench(unit, p).check(jobs=3)
 
 
-@pytest.mark.parametrize("design", [MontgomeryLut, MontgomeryDsp, MontgomerySerial])
-@pytest.mark.parametrize(("p", "modulus"), [(2**61 - 1, "fixed"), (0xD3A1F1AF, "fixed"), (251, "loadable")])
+@pytest.mark.parametrize(
+    ("design", "p", "modulus"),
+    [
+        *(
+            (design, *case)
+            for design in (MontgomeryLut, MontgomeryDsp, MontgomerySerial)
+            for case in [(2**61 - 1, "fixed"), (0xD3A1F1AF, "fixed"), (251, "loadable")]
+        ),
+        (MontgomerySerial, 2**96 - 17, "fixed"),
+    ],
+)
 def test_a_reset_in_any_cycle_leaves_no_trace(design, p, modulus):
     bench = Bench(design(PrimeField(p), modulus=modulus, family=INFERRED))
 
@@ -201,6 +216,12 @@ def test_nist_primes_need_no_scaling(design, name):
 def test_nist_primes_take_one_pass_a_round(name):
     unit = MontgomerySerial(find_curve(name).field)
     assert unit.interval <= unit.limbs * max(unit.limbs + 1, 9)
+
+
+@pytest.mark.parametrize("name", ["secp256k1", "curve25519"])
+def test_a_folded_prime_takes_half_the_cycles_of_a_dense_one(name):
+    folded, dense = (MontgomerySerial(find_curve(each).field) for each in (name, "brainpoolP256r1"))
+    assert 2 * folded.interval <= dense.interval
 
 
 @given(st.integers(-(2**200), 2**200), st.integers(1, 20))
