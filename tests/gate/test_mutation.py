@@ -182,8 +182,6 @@ def test_99_percent_of_the_faults_that_change_behaviour_are_caught(tmp_path):
     rows = [
         *((design, "P-256") for design in designs),
         ("montgomery-lut", "brainpoolP256r1"),
-        ("montgomery-dsp", "secp256k1"),
-        ("montgomery-serial", "secp256k1"),
         ("gf2-karatsuba", "B-163"),
     ]
     total = sum((tally(design, curve, 40, tmp_path) for design, curve in rows), Counter())

@@ -81,7 +81,7 @@ class Operands:
         kinds = [self._random_pair, self._run_pair, self._sparse_pair, self._for_result, self._patchwork_pair]
         if isinstance(self._field, PrimeField):
             kinds += [self._for_result, self._for_high_half, self._for_low_half, self._for_partial_sum]
-            kinds += [self._for_one_row, self._patchwork_pair]
+            kinds += [self._for_one_row, self._patchwork_pair, self._repeated_limbs]
             kinds += [self._for_unreduced_result, self._against_quotient] * bool(self._scaled_units)
         while True:
             for kind in kinds:
@@ -119,6 +119,13 @@ class Operands:
     def _patchwork_pair(self) -> tuple[int, int]:
         a, b = (patchwork(self._bits, self._rng) for _ in range(2))
         return a >> (a >= self._bound), b >> (b >= self._bound)
+
+    def _repeated_limbs(self) -> tuple[int, int]:
+        """All partial products are alike, so their column sums reach their extremes."""
+        width = self._rng.choice((16, 17, 18, 18))
+        ones = ((1 << width * self._bits) - 1) // ((1 << width) - 1)
+        a, b = (self._rng.getrandbits(width) * ones % (1 << self._bits - 1) for _ in range(2))
+        return a, b
 
     def _sparse_pair(self) -> tuple[int, int]:
         few = sum(1 << self._rng.randrange(self._bits) for _ in range(self._rng.randint(1, 3)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 from amaranth import Cat, Const, Module, Signal, Value
 
@@ -123,10 +122,9 @@ class TopFold:
         ends = (len(window) - column for column in range(self.c.bit_length()) if self.c >> column & 1)
         terms = [window[end - LIMB : end] for end in ends]
         for level in range(self.depth):
-            terms = [
-                add_streams(m, x, y, name=f"fold_{level}")
-                for x, y in zip_longest(terms[::2], terms[1::2], fillvalue=_LOW)
-            ]
+            pairs = zip(terms[::2], terms[1::2], strict=False)
+            lone = [delayed(m, terms[-1], name=f"lone_{level}")] if len(terms) % 2 else []
+            terms = [*(add_streams(m, x, y, name=f"fold_{level}") for x, y in pairs), *lone]
         addend = delayed(m, terms[0], wait - self.depth, name="fold")
         m.d.comb += folded.eq(add_streams(m, limbs, addend, name="with_fold"))
         return folded
