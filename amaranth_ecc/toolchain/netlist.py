@@ -42,7 +42,8 @@ _GATEWARE_FILES = (
     "toolchain/facts.py",
     "toolchain/netlist.py",
 )
-_MODULE = re.compile(r"^module (\S+)(\n(?:(?!end$).*\n)*+)end$", re.M)
+# No possessive quantifier: before 3.11.5, as on Debian 12, Python gets those wrong.
+_MODULE = re.compile(r"^module (\S+)(.*?\n)end$", re.M | re.S)
 _INSTANCE = re.compile(r"(?<=\n  cell )(?:\\|\$paramod)\S+")
 _WIRE = re.compile(r"\n  wire (?:width (\d+) )?")
 _PORT = re.compile(r"^ *wire (?:width (\d+) )?.*?\b(input|output|inout) (\d+) (?:signed )?\\(\S+)$", re.M)
