@@ -19,7 +19,7 @@ from typing import Any, Literal, Union, get_args, get_origin
 from zlib import crc32
 
 from amaranth_ecc.errors import UsageError, unknown
-from amaranth_ecc.interfaces import Family, Multiplier, Processor, Recipe
+from amaranth_ecc.interfaces import Family, Multiplier, Processor, Recipe, arguments_of
 from amaranth_ecc.model.curves import BinaryCurve, Curve, MontgomeryCurve, PrimeCurve
 from amaranth_ecc.model.fields import BinaryField, PrimeField
 
@@ -245,7 +245,7 @@ def _name_of(design: type) -> str:
 
 
 def _arguments(design: type) -> list[inspect.Parameter]:
-    return list(inspect.signature(design, eval_str=True).parameters.values())
+    return arguments_of(design, eval_str=True)
 
 
 def _parameters(design: type) -> dict[str, inspect.Parameter]:

@@ -12,7 +12,7 @@ belongs in ``elaborate``.
 from binascii import crc_hqx
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from inspect import signature
+from inspect import Parameter, signature
 from typing import Any, Generic, Literal, TypeVar
 
 from amaranth import Signal
@@ -153,6 +153,11 @@ class Processor(wiring.Component):
         raise UsageError(f"This core is built for {self.curve.name} and cannot load {curve.name}")
 
 
+def arguments_of(design: type, *, eval_str: bool = False) -> list[Parameter]:
+    """Those of its constructor. Of the class, an early Python 3.11 gives those of Amaranth's ``__new__``."""
+    return list(signature(design.__init__, eval_str=eval_str).parameters.values())[1:]
+
+
 Design = TypeVar("Design", bound=wiring.Component, covariant=True)
 
 
@@ -165,7 +170,7 @@ class Recipe(Generic[Design]):
 
     def build(self, subject: Field | Curve, **offers: Any) -> Design:
         """Construct the design. It gets those ``offers`` that it has an argument for and no value."""
-        arguments = signature(self.design).parameters
+        arguments = {argument.name for argument in arguments_of(self.design)}
         taken = {name: value for name, value in offers.items() if name in arguments}
         design: Any = self.design
         return design(subject, **{**taken, **self.parameters})
