@@ -135,7 +135,9 @@ class Bridge(wiring.Component):
         """What the ROM and the buffer hold at the address. The buffer is wiped as the core is fed."""
         m.submodules.rom = rom = read_only(self._family, _ENTRY.size, self._rows, style="block")
         m.submodules.buffer = buffer = memory.Memory(shape=SYMBOL_BITS, depth=self._longest, init=[])
-        rom_port, write, read = rom.read_port(), buffer.write_port(), buffer.read_port()
+        rom_port = rom.read_port()
+        write = buffer.write_port()
+        read = buffer.read_port()
         m.d.comb += [port.addr.eq(self._address) for port in (rom_port, write, read)]
         m.d.comb += write.data.eq(Mux(self._at["feed"], 0, self._byte))
         m.d.comb += write.en.eq(self._move & self._during(m, "header", "operands", "feed"))

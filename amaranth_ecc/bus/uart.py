@@ -48,13 +48,13 @@ class Uart(wiring.Component):
         return tick
 
     def _receive(self, m: Module) -> None:
-        line, before = Signal(init=1), Signal(init=1)
+        line, before = Signal(init=1), Signal(init=1, name="before")
         m.submodules.synchronizer = FFSynchronizer(self.rx, line, init=1)
         m.d.sync += before.eq(line)
         running = Signal()
         tick = self._ticks(m, "rx", running, self.divisor >> 1)
         # Filled with ones, so the start bit's arrival at the far end says that the byte is complete.
-        bits, started = Signal(9, reset_less=True), Signal()
+        bits, started = Signal(9, reset_less=True), Signal(name="started")
         with m.If(self.o.ready):
             m.d.sync += self.o.valid.eq(0)
         with m.If(~running):
@@ -68,7 +68,7 @@ class Uart(wiring.Component):
     def _transmit(self, m: Module) -> None:
         running = Signal()
         tick = self._ticks(m, "tx", running, self.divisor)
-        bits, sent = Signal(8, reset_less=True), Signal(range(10), reset_less=True)
+        bits, sent = Signal(8, reset_less=True), Signal(range(10), reset_less=True, name="sent")
         m.d.comb += self.i.ready.eq(~running)
         with m.If(~running):
             m.d.sync += [running.eq(self.i.valid), self.tx.eq(~self.i.valid)]

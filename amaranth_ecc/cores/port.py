@@ -135,7 +135,7 @@ class Port(wiring.Component):
 
         spare = by_operation(self._formats, ticket.operation, _spare_bits)
         unknown = _had_ones(m, self.i.payload >> OPERATION_BITS << OPERATION_BITS, "header_nibbles")
-        too_wide, was_top = _had_ones(m, self.i.payload & spare, "spare_nibbles"), Signal()
+        too_wide, was_top = _had_ones(m, self.i.payload & spare, "spare_nibbles"), Signal(name="was_top")
         m.d.sync += was_top.eq(walk.step & walk.top_word)
         m.d.sync += ticket.out_of_range.eq(~idle & (ticket.out_of_range | was_top & too_wide))
         with m.If(idle):
@@ -170,7 +170,7 @@ class Port(wiring.Component):
     def _send(self, m: Module, ticket: Any, due: Value) -> Value:
         """Answer ``ticket`` when it is ``due``. Gives the cycle after which it is no longer needed."""
         walk = self._walk(m, "reply", ticket.operation, lambda layout: layout.results, padded=False)
-        idle, beginning, answered = Signal(init=1), Signal(), Signal()
+        idle, beginning, answered = Signal(init=1), Signal(), Signal(name="answered")
         refusing, greeting, identifying, sending = Signal(), Signal(), Signal(), Signal()
         free = ~self.o.valid | self.o.ready if self._brisk else ~self.o.valid
         judged = self.status.valid & self.status.ready
@@ -243,7 +243,10 @@ class _Walk(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        word, number = Signal(len(self._last_step), init=1), Signal(len(self._last_number), init=1)
+        word, number = (
+            Signal(len(self._last_step), init=1),
+            Signal(len(self._last_number), init=1, name="number"),
+        )
         ends_number, is_last = (word & self._last_step).any(), (number & self._last_number).any()
         m.d.comb += [
             self.top_word.eq((word & self._last_word).any()),

@@ -100,7 +100,7 @@ class ClockGenerator(Elaboratable):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         pin = platform.request(platform.default_clk, dir="-")
-        output, locked, oscillator = Signal(), Signal(), Signal()
+        output, locked, oscillator = Signal(), Signal(), Signal(name="oscillator")
         settings = {f"p_{name}": value for name, value in self._clock.pll.items()}
         if not self._pad:
             m.submodules.oscillator = buffer = io.Buffer(io.Direction.Input, pin)
@@ -147,7 +147,7 @@ class ClockGenerator(Elaboratable):
             m.d.comb += ClockSignal().eq(output)
 
         m.domains.starting = ClockDomain(reset_less=True, local=True)
-        steady, timer, reset = Signal(), Signal(_RESET_BITS + 1), Signal(init=1)
+        steady, timer, reset = Signal(), Signal(_RESET_BITS + 1), Signal(init=1, name="reset")
         m.submodules.synchronizer = FFSynchronizer(locked, steady, o_domain="starting")
         m.d.comb += [ClockSignal("starting").eq(ClockSignal()), ResetSignal().eq(reset)]
         m.d.starting += reset.eq(~timer[-1])

@@ -51,8 +51,8 @@ class BatchSlot(Elaboratable):
     def _gather(self, m: Module, owed: Signal) -> Value:
         """Load the jobs and run them. Gives the ring that says whether each scalar is in range."""
         datapath, sequencer = self._datapath, self._datapath.sequencer
-        turn, loaded = Signal(len(owed), init=1), Signal(len(owed))
-        patience, load = Signal(_PATIENCE), Signal()
+        turn, loaded = Signal(len(owed), init=1), Signal(len(owed), name="loaded")
+        patience, load = Signal(_PATIENCE), Signal(name="load")
         arrival = receive(m, self.operands, self.job.valid & self.job.ready, self._words, self._words)
         late = Arrival(*(delayed(m, value, name=name) for name, value in arrival._asdict().items()))
         far_load = _far(m, load, "far_load")
@@ -64,7 +64,7 @@ class BatchSlot(Elaboratable):
         starting, idle = sequencer.start.valid, delayed(m, ~owed[0] & ~loaded[0] & gathering, name="idle")
         in_turn, impatient = self._is_coming(m, turn), gathering & patience[-1] & ~self.job.valid
         expecting = delayed(m, gathering & loaded[0] & ~owed[0], name="expecting")
-        finished, reopened = Signal(init=1), Signal()
+        finished, reopened = Signal(init=1), Signal(name="reopened")
         m.d.comb += sequencer.select.valid.eq(starting)
         m.d.sync += [
             gathering.eq(reopened | gathering & ~self.job.valid & ~patience[-1]),
@@ -104,7 +104,11 @@ class BatchSlot(Elaboratable):
         ]
         upcoming, limit = _bit_of(m, word, place), _bit_of(m, Const(self._curve.n, 1 << len(index)), index)
 
-        bit, decided, in_range = datapath.flags["bit"], Signal(reset_less=True), Signal(reset_less=True)
+        bit, decided, in_range = (
+            datapath.flags["bit"],
+            Signal(reset_less=True),
+            Signal(reset_less=True, name="in_range"),
+        )
         differs = next_bit & ~decided & (upcoming != limit)
         datapath.update(m, datapath.flags["swap"], bit ^ upcoming, next_bit)
         for ring, value, enable in (
@@ -118,7 +122,7 @@ class BatchSlot(Elaboratable):
     def _answer(self, m: Module, owed: Signal, in_range: Value) -> None:
         """Each job's results are copied to a shift register, which keeps pace with the port."""
         datapath, count = self._datapath, len(self._results) * self._words + 1
-        turn, left = Signal(len(owed), init=1), Signal(count)  # Both one-hot.
+        turn, left = Signal(len(owed), init=1), Signal(count, name="left")  # Both one-hot.
         busy, capturing, captured, moved = Signal(), Signal(), Signal(), Signal()
         begin = owed[0] & ~busy & self._is_coming(m, turn)
         moving = capturing | captured | self.results.ready

@@ -9,8 +9,8 @@ from amaranth_ecc.microcode.binary.routines import ladder_program
 from amaranth_ecc.model.curves import BinaryCurve
 
 _DIGIT_SERIAL = Recipe(InterleavedMultiplier)
-# Multiples of 6 fill the LUTs of the multiplier's tree. The iCE40's lets K-233 fit a UP5K.
-_DIGITS = {"ecp5": 18, "xc7": 18, "ice40": 6}
+# Multiples of 6 fill the LUTs of the multiplier's tree. 24 is the best of a sweep; 6 lets K-233 fit a UP5K.
+_DIGITS = {"ecp5": 24, "xc7": 24, "ice40": 6}
 
 
 class Gf2Compact(ProgrammedCore):

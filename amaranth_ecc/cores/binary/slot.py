@@ -114,7 +114,7 @@ class Slot(Elaboratable):
     def _receive(self, m: Module, accepted: Value) -> None:
         arrival = receive(m, self.operands, accepted, self._limbs, self._widest.words)
         x, y = shift_point(m, arrival, self._widest.words)
-        waiting, prefetches = Signal(), Signal(PREFETCH)
+        waiting, prefetches = Signal(), Signal(PREFETCH, name="prefetches")
         m.d.sync += [
             waiting.eq(self.start.valid & ~self.start.ready),
             prefetches.eq(Cat(arrival.ends_scalar, prefetches)),

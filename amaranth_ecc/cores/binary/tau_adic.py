@@ -44,7 +44,7 @@ class TauAdic(wiring.Component):
         m.submodules.divider = divider = Divider(field)
         u, v = (Signal(signed(field.bits + 2), name=name, reset_less=True) for name in "uv")
         px, py, qx, qy = (Signal(field.bits, name=name, reset_less=True) for name in ("px", "py", "qx", "qy"))
-        infinite, same_x, same_y = Signal(), Signal(), Signal()
+        infinite, same_x, same_y = Signal(), Signal(), Signal(name="same_y")
 
         negative = named(m, "negative", u[0] & (u[1] ^ v[0]))  # The digit is −1, as u − 2v is 3 modulo 4.
         signed_y = named(m, "signed_y", py ^ gate(px, negative))

@@ -50,7 +50,7 @@ class Alu(wiring.Component):
         first, _ = delayed(m, "first", self.start, 1, 1)
         last, _ = delayed(m, "last", first, limbs - 1, limbs)
         augend, addend, total = (Signal(bits, reset_less=True, name=n) for n in ("augend", "addend", "total"))
-        carry, borrow_bit = Signal(reset_less=True), Signal(reset_less=True)
+        carry, borrow_bit = Signal(reset_less=True), Signal(reset_less=True, name="borrow_bit")
         # A halved limb's top bit is the lowest of the next limb, which is arriving just now.
         whole = Cat(augend[:-1], augend[-1] | borrow_bit & self.a[0])
         wide = Signal(bits + 2)

@@ -80,7 +80,7 @@ class Engine(wiring.Component):
         m.submodules.alu = alu = Alu(self._machine)
         wiring.connect(m, wiring.flipped(self.job), sequencer.job)
 
-        instruction, flags = sequencer.instruction, Signal(code.flags, reset_less=True)
+        instruction, flags = sequencer.instruction, Signal(code.flags, reset_less=True, name="flags")
         m.d.comb += [
             registers.flip.eq(flags.bit_select(instruction.flag, 1)),
             registers.read.eq(sequencer.issue),
@@ -154,7 +154,7 @@ class Engine(wiring.Component):
         )
         verdict, condition = tag[: len(instruction.verdict)], tag[len(instruction.verdict) :]
         against = Mux(condition == Condition.SIGN_CHANGED, alu.sign_of_a, condition == Condition.NOT_NEGATIVE)
-        holds, invalid, infinity = Signal(), Signal(reset_less=True), Signal(reset_less=True)
+        holds, invalid, infinity = Signal(), Signal(reset_less=True), Signal(reset_less=True, name="infinity")
         m.d.comb += holds.eq(alu.result[-1] ^ against)
         with m.If(due):
             m.d.sync += invalid.eq(invalid | holds & (verdict == Verdict.INVALID))
@@ -167,7 +167,7 @@ class Engine(wiring.Component):
         )
 
         # A reset may have cut a curve's loading short, so it counts only once it has been answered.
-        has_curve, loading = Signal(init=self._settings is None), Signal()
+        has_curve, loading = Signal(init=self._settings is None), Signal(name="loading")
         is_load = self.job.payload == Operation.LOAD_CURVE if self._settings else Const(0)
         with m.If(self.job.ready):
             m.d.sync += [invalid.eq(~has_curve & ~is_load), infinity.eq(0), loading.eq(is_load)]
@@ -177,7 +177,7 @@ class Engine(wiring.Component):
     def _exchange(self, m: Module, sequencer: Sequencer, registers: RegisterFile, loaded: Value) -> Value:
         """The instructions that wait for the port. Gives whether the next cycle writes a limb."""
         machine, action = self._machine, sequencer.instruction.action
-        receiving, taken, sent = Signal(), Signal(), Signal()
+        receiving, taken, sent = Signal(), Signal(), Signal(name="sent")
         moved = Signal(range(machine.limbs))
         last = Signal(reset_less=True)
         m.d.sync += last.eq(moved == Mux(action == Action.OUTPUT, self._result_limbs, machine.limbs) - 1)

@@ -36,7 +36,10 @@ class Lanes(wiring.Component):
         # One bit a lane. The port gives a job only after the last one's operands, and asks for a status
         # only after the last one's results.
         count = len(self._engines)
-        receiver, sender = Signal(count, init=1 << count - 1), Signal(count, init=1 << count - 1)
+        receiver, sender = (
+            Signal(count, init=1 << count - 1),
+            Signal(count, init=1 << count - 1, name="sender"),
+        )
         next_receiver, next_sender = receiver.rotate_left(1), sender.rotate_left(1)
         operands_pending = self._spread(m, "operands", receiver, 1)
         self._spread(m, "job", next_receiver, ~operands_pending)

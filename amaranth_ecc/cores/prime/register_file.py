@@ -89,7 +89,7 @@ class RegisterFile(wiring.Component):
         else:
             # A whole number goes into the memory through a shift register, whose end a limb skips to.
             spill = Signal(machine.register_bits, reset_less=True)
-            late_address, late_write = Signal.like(write_address, reset_less=True), Signal()
+            late_address, late_write = Signal.like(write_address, reset_less=True), Signal(name="late_write")
             m.d.sync += [late_address.eq(write_address), late_write.eq(self.write)]
             m.d.sync += spill.eq(Mux(self.whole, self.number, spill >> machine.limb_bits))
             with m.If(self.narrow):

@@ -47,7 +47,7 @@ class Sequencer(wiring.Component):
         current: Any = Signal(self.instruction.shape(), reset_less=True)
         address = Signal.like(rom.address, reset_less=True)
         elapsed = Signal(max(2, len(current.cycles)), reset_less=True)
-        over, refetch, dispatching = Signal(), Signal(), Signal()
+        over, refetch, dispatching = Signal(), Signal(), Signal(name="dispatching")
         advance = Signal()
         m.d.comb += [
             self.instruction.eq(current),
@@ -71,9 +71,12 @@ class Sequencer(wiring.Component):
         code = self._code
         counts = [self._counts[j.count] if isinstance(j.count, Parameter) else j.count for j in code.jumps]
         count_bits = max(len(count) if isinstance(count, Signal) else count.bit_length() for count in counts)
-        target, link = Signal.like(address, reset_less=True), Signal.like(address, reset_less=True)
-        count, iteration = Signal(count_bits, reset_less=True), Signal(count_bits, init=1)
-        idle, looping, leaping = Signal(init=1), Signal(), Signal()
+        target, link = (
+            Signal.like(address, reset_less=True),
+            Signal.like(address, reset_less=True, name="link"),
+        )
+        count, iteration = Signal(count_bits, reset_less=True), Signal(count_bits, init=1, name="iteration")
+        idle, looping, leaping = Signal(init=1), Signal(), Signal(name="leaping")
 
         m.d.sync += [looping.eq(0), leaping.eq(0), target.eq(0), count.eq(0)]
         with m.Switch(current.jump):

@@ -192,7 +192,7 @@ class MontgomerySerial(Multiplier):
         """The slot, the round, how many limbs of the operands have come, and whether all have."""
         slots = self._round
         slot, round_ = Signal(range(slots.length)), Signal(range(self._rounds), name="round")
-        received, loaded, in_time = Signal(range(self.limbs + 1)), Signal(), Signal()
+        received, loaded, in_time = Signal(range(self.limbs + 1)), Signal(), Signal(name="in_time")
         last = round_ == self._rounds - 1
         with m.If(self.i.valid & ~loaded):
             m.d.sync += [received.eq(received + 1), loaded.eq(received == self.limbs - 1)]
@@ -237,6 +237,8 @@ def _ram(
     """
     attrs = {"no_rw_check": "1", "ram_style": "block"}
     m.submodules[name] = ram = Memory(shape=LIMB, depth=len(words), init=words, attrs=attrs)
-    writer, reader = ram.write_port(), ram.read_port(domain="comb")
+    ram.write_port()
+    reader = ram.read_port(domain="comb")
+    [writer] = ram.write_ports
     m.d.comb += [reader.addr.eq(read), writer.addr.eq(write), writer.data.eq(data), writer.en.eq(enable)]
     return delayed(m, reader.data, name=f"{name}_limb")

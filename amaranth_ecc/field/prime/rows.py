@@ -138,7 +138,7 @@ class BoothRows(Rows):
 
     def build(self, m: Module, number: Value, digit: Value, restart: Value) -> Reader:
         # Adding 0101…01 and taking one off each pair of bits turns 0 … 3 into −1 … 2.
-        carry, was_negative = Signal(reset_less=True), Signal(reset_less=True)
+        carry, was_negative = Signal(reset_less=True), Signal(reset_less=True, name="was_negative")
         pairs = Signal(self.radix + 1)
         m.d.comb += pairs.eq((Cat(carry, digit) + Cat(1, Const((1 << self.radix) // 3, self.radix)))[1:])
         m.d.sync += Cat(carry, was_negative).eq(Mux(restart, 0, Cat(pairs[-1], pairs[-3:-1] == 0)))

@@ -99,7 +99,7 @@ class ScaledMontgomery(Datapath):
         def product(segment: Segment, age: int) -> Addend:
             return row_sum(m, read, rows, range(len(rows.masks)), segment, age, name="product")
 
-        segments, lowest = self._segments(), Signal(radix)
+        lowest, segments = Signal(radix), self._segments()
         if self._reduction.rows:
             folding = timeline.during(start, self._steps - self._reduction.unfolded, name="folding")
             quotient = lowest & folding.replicate(radix) if self._reduction.unfolded else lowest

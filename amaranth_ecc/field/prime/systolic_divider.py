@@ -71,7 +71,7 @@ class SystolicDivider(PrimeUnit):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        idle, running = Signal(init=1), Signal()
+        idle, running = Signal(init=1), Signal(name="running")
         padding = Const(0, self._cuts[-1])
         p = Cat(modulus_of(self), padding)
         twice_a, twice_b = (Cat(0, operand, padding) for operand in (self.i.payload.a, self.i.payload.b))
