@@ -6,7 +6,7 @@ from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.field.primitives import multiply
-from amaranth_ecc.toolchain import hierarchy, synthesis
+from amaranth_ecc.toolchain import hierarchy, nextpnr, synthesis
 from amaranth_ecc.toolchain.devices import find_device
 from amaranth_ecc.toolchain.hard_blocks import UntimedPath, clock_cap
 from amaranth_ecc.toolchain.netlist import elaborate, netlist_of, read_circuit
@@ -163,3 +163,8 @@ def test_an_error_after_abc_is_still_reported(tmp_path):
     (tmp_path / "a.v").write_text("module a(input x, y, output z); assign z = x ^ y; endmodule")
     with pytest.raises(ToolError, match="No such command: misspelt"):
         run_yosys("read_verilog a.v\ntechmap\nabc -lut 4\nmisspelt", tmp_path)
+
+
+def test_a_stack_overflow_in_nextpnr_is_named():
+    output = "Caused by:\n    0: memory fault at wasm address 0xffffffe4 in linear memory of size 0x13d30000"
+    assert "ran out of its 64 KiB stack" in str(nextpnr._diagnosis(ToolError("nextpnr failed", output)))
