@@ -9,10 +9,11 @@ from math import log10
 from typing import Any
 
 from amaranth_ecc.bench_server.links import Links
-from amaranth_ecc.bench_server.looks import colour, curve_label, family
+from amaranth_ecc.bench_server.looks import colour, family
 
 from amaranth_ecc.bench.metrics import METRICS, format_figure
 from amaranth_ecc.bench.record import Record
+from amaranth_ecc.model.catalogue import curve_label
 
 BARS = {"slices": "Slices", "fmax_mhz": "Frequency", "pi": "PI", "adp": "ADP"}
 MOST_CHARTED = 16

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from amaranth_ecc.catalog import DESIGNS
 from amaranth_ecc.errors import UsageError
-from amaranth_ecc.model.catalogue import ALIASES, find_curve
+from amaranth_ecc.model.catalogue import find_curve
 
 KINDS = {"processor": "Processors", "multiplier": "Multipliers", "adder": "Adders"}
 STATUSES = {
@@ -37,11 +37,6 @@ def colour(design: str) -> str:
         return _COLOURS[base]
     channels = hls_to_rgb(crc32(base.encode()) % 360 / 360, 0.48, 0.5)
     return "#" + bytes(round(255 * channel) for channel in channels).hex()
-
-
-def curve_label(name: str) -> str:
-    """The name by which a curve is best known."""
-    return next((alias for alias in ALIASES.get(name, ()) if alias[:2] in ("P-", "K-", "B-")), name)
 
 
 def recorded_curve(name: str) -> str:

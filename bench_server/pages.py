@@ -11,7 +11,7 @@ from amaranth_ecc.bench_server import charts, chooser, comparison, leaderboards
 from amaranth_ecc.bench_server.api import Sort, found
 from amaranth_ecc.bench_server.downloads import Table, table_of
 from amaranth_ecc.bench_server.leaderboards import USUAL_CURVE, USUAL_DEVICE, Listing
-from amaranth_ecc.bench_server.looks import KINDS, curve_label, recorded_curve
+from amaranth_ecc.bench_server.looks import KINDS, recorded_curve
 from amaranth_ecc.bench_server.rendering import ThisVisit, Visit
 from fastapi import APIRouter, HTTPException, Response
 
@@ -24,7 +24,7 @@ from amaranth_ecc.bench.reproduce import DEVICES as PAPER_DEVICES
 from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.store import Query
 from amaranth_ecc.errors import unknown
-from amaranth_ecc.model.catalogue import CURVES, find_curve
+from amaranth_ecc.model.catalogue import CURVES, curve_label, find_curve
 from amaranth_ecc.toolchain.devices import DEVICES, find_device
 
 router = APIRouter(include_in_schema=False)

@@ -17,6 +17,7 @@ from amaranth_ecc.bench import published
 from amaranth_ecc.bench.metrics import METRICS, format_figure
 from amaranth_ecc.bench.store import Store
 from amaranth_ecc.errors import unknown
+from amaranth_ecc.model.catalogue import curve_label
 
 
 def _command(*arguments: object) -> Markup:
@@ -32,7 +33,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"figure": format_figure, "colour": looks.colour, "curve": looks.curve_label}
+_TEMPLATES.filters |= {"figure": format_figure, "colour": looks.colour, "curve": curve_label}
 _TEMPLATES.filters["family"] = looks.family
 _GLOBALS: dict[str, Any] = {
     "FORMATS": FORMATS,

@@ -21,11 +21,10 @@ from amaranth_ecc.bench.record import Record
 from amaranth_ecc.bench.reproduce import reproduce
 from amaranth_ecc.bench.tables import Cell, cell_text, to_markdown
 from amaranth_ecc.errors import UsageError, unknown
-from amaranth_ecc.model.catalogue import ALIASES, find_curve
+from amaranth_ecc.model.catalogue import curve_label, find_curve
 from amaranth_ecc.toolchain.devices import DEFAULT_DEVICE, find_device
 
 _MARKER = re.compile(r"^```.*?^```|(<!-- ([a-z]+):([^\n]*?) -->)(?:.*?<!-- end -->)?", re.M | re.S)
-_NIST_NAME = re.compile(r"P-\d+|[KB]-\d\d[139]")
 _CLAUSES = ("curve", "device", "columns", "metric", "over")
 
 
@@ -77,9 +76,7 @@ def _results(query: FigureQuery) -> str:
     def cell(record: Record, column: str) -> Cell:
         special = {
             "design": f"`{record.design}`",
-            "curve": next(
-                (a for a in ALIASES.get(record.curve, ()) if _NIST_NAME.fullmatch(a)), record.curve
-            ),
+            "curve": curve_label(record.curve),
             "pareto": "yes" if record.id in front else "",
         }
         return special[column] if column in special else report.cells(record, [column])[0]

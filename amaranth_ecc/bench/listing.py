@@ -1,8 +1,9 @@
 """The shipped records and the user's, read without the cost of importing SQLAlchemy."""
 
+import gc
 import sqlite3
-from collections.abc import Iterable, Sequence
-from contextlib import closing
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, contextmanager
 from fnmatch import fnmatchcase
 from importlib.resources import files
 from math import inf
@@ -107,6 +108,19 @@ def read_record(path: Path) -> Record:
         raise DesignError(f"{path} is not a record: {error.errors()[0]['msg']}") from None
 
 
+@contextmanager
+def _uncollected() -> Generator[None]:
+    """Or the garbage collector would walk the records that are loaded so far, again and again."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
+@_uncollected()
 def user_records(*, history: bool = False) -> list[Record]:
     """What was measured or submitted here: the current records, or with ``history`` all, oldest first."""
     path = database_path()

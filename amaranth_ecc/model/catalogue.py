@@ -45,3 +45,8 @@ def find_curve(name: str) -> Curve:
     if curve := _BY_KEY.get(_key(name)):
         return curve
     raise unknown("curve", name, _SPELLINGS)
+
+
+def curve_label(name: str) -> str:
+    """The name by which a curve is best known: NIST's, if it has one. K-256 would pass for a binary curve."""
+    return next((a for a in ALIASES.get(name, ()) if re.fullmatch(r"P-\d+|[KB]-\d\d[139]", a)), name)

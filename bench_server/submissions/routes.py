@@ -6,7 +6,6 @@ from typing import Annotated
 import anyio
 import fastapi
 from amaranth_ecc.bench_server.api import Limit, Offset, Page, problems
-from amaranth_ecc.bench_server.looks import curve_label
 from amaranth_ecc.bench_server.rendering import ThisVisit
 from amaranth_ecc.bench_server.submissions import messages
 from amaranth_ecc.bench_server.submissions.messages import MOST_UPLOAD_BYTES, Submission
@@ -18,7 +17,7 @@ from starlette.requests import ClientDisconnect
 from amaranth_ecc import catalog, foreign
 from amaranth_ecc.errors import DesignError, UsageError
 from amaranth_ecc.foreign.source import MODULE_NAME, MOST_CELLS, Language
-from amaranth_ecc.model.catalogue import CURVES, find_curve
+from amaranth_ecc.model.catalogue import CURVES, curve_label, find_curve
 from amaranth_ecc.toolchain.devices import DEFAULT_DEVICE, DEVICES, find_device
 
 router = APIRouter()

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from amaranth_ecc.errors import UsageError
-from amaranth_ecc.model.catalogue import CURVES, find_curve
+from amaranth_ecc.model.catalogue import CURVES, curve_label, find_curve
 from amaranth_ecc.model.curves import Point, PrimeCurve
 from amaranth_ecc.model.fields import BinaryField, PrimeField
 from amaranth_ecc.model.parameters import load_curve
@@ -212,3 +212,8 @@ def test_the_manual_lists_every_toy_and_its_examples_work(tmp_path):
     (tmp_path / "mine.json").write_text(examples["json"])
     assert load_curve(tmp_path / "mine.json").name == "secp192r1"
     exec(examples["python"])
+
+
+def test_a_curve_is_labelled_by_its_nist_name_or_its_own():
+    names = ["secp256r1", "sect233k1", "sect571r1", "secp256k1", "mine"]
+    assert list(map(curve_label, names)) == ["P-256", "K-233", "B-571", "secp256k1", "mine"]
