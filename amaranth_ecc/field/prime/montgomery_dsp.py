@@ -62,8 +62,9 @@ class MontgomeryDsp(DigitSerial):
         piece = self.segment * 7 // 3  # The final adder has one level of logic, and the loop two.
         fixed = modulus == "fixed"
         unscaled = fixed and _terms(p) and abs(scaled_modulus(p, 4 * limb, signed=True)) == p
-        terms = _terms((1 << field.bits) - p) if fixed and not unscaled else None
-        datapath = terms and Folding.fitting(p, terms, number_rows, headroom=headroom, piece=piece)
+        datapath = None
+        if fixed and not unscaled and (terms := _terms((1 << field.bits) - p)):
+            datapath = Folding.fitting(p, terms, number_rows, headroom=headroom, piece=piece)
         if radix is None and not (datapath or unscaled):
             self.radix = limb  # A scaled modulus grows by several digits, which undoes wider ones' gain.
         datapath = datapath or ScaledMontgomery(
