@@ -84,17 +84,17 @@ def area_against_time(rows: Sequence[Any], edge: Sequence[Any], link: Links) -> 
 
 
 def growth(rows: Sequence[Any], name: str, curve: str, link: Links) -> Chart:
-    """One line for each design. Of several curves of one size, it takes the one most like ``curve``."""
+    """One line for each design. Of several curves of one size in bytes, it takes that most like ``curve``."""
 
     def likeness(row: Any) -> tuple[bool, bool]:
         return row.curve == curve, re.sub(r"\d", "", row.curve) == re.sub(r"\d", "", curve)
 
     lines: defaultdict[str, dict[int, Any]] = defaultdict(dict)
     for row in sorted(rows, key=likeness):
-        lines[row.design][row.bits] = row
+        lines[row.design][-(-row.bits // 8)] = row
     data = []
     for design, by_size in sorted(lines.items()):
-        points = [by_size[bits] for bits in sorted(by_size)]
+        points = [by_size[size] for size in sorted(by_size)]
         figures = [f"{curve_label(row.curve)}: {format_figure(row.figure)}" for row in points]
         line = {"color": colour(design), "dash": "dash" if "=" in design else "solid"}
         trace = {"x": [row.bits for row in points], "y": [row.figure for row in points], "line": line}
