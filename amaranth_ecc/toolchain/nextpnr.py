@@ -19,7 +19,6 @@ from amaranth_ecc.toolchain.yosys import ToolError, run_tool
 _FLAGS = ("--timing-allow-fail", "--report", "report.json", "--write", "routed.json")
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", re.M)
 _NO_ROOM = re.compile(r"ERROR: (Unable to (?:place|find (?:a |legal )?placement)|Failed to expand region).*")
-_NO_STACK = "memory fault at wasm address 0xffff"  # The stack grows down to address 0, and wraps round.
 _LOGGED = re.compile(r"^(?:Warning: (?!No PCF).*|Info:\s+\w+:\s+[1-9]\d*/.*%)$", re.M)
 _LOGGED_LINES = 20
 
@@ -148,9 +147,4 @@ def _diagnosis(error: ToolError) -> ToolError:
         return DoesNotFit(f"Needs {' and '.join(over)} once packed", error.output, _resources(error.output))
     if _NO_ROOM.search(error.output):
         return DoesNotFit("nextpnr found no legal placement", error.output, _resources(error.output))
-    if _NO_STACK in error.output:
-        return ToolError(
-            "The YoWASP nextpnr ran out of its 64 KiB stack on a very long path; a native one has more",
-            error.output,
-        )
     return error

@@ -1,12 +1,12 @@
 """Small circuits through the real Yosys and nextpnr."""
 
 import pytest
-from amaranth import Module, Signal
+from amaranth import Cat, Module, Signal
 from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from amaranth_ecc.field.primitives import multiply
-from amaranth_ecc.toolchain import hierarchy, nextpnr, synthesis
+from amaranth_ecc.toolchain import hierarchy, synthesis
 from amaranth_ecc.toolchain.devices import find_device
 from amaranth_ecc.toolchain.hard_blocks import UntimedPath, clock_cap
 from amaranth_ecc.toolchain.netlist import elaborate, netlist_of, read_circuit
@@ -165,6 +165,15 @@ def test_an_error_after_abc_is_still_reported(tmp_path):
         run_yosys("read_verilog a.v\ntechmap\nabc -lut 4\nmisspelt", tmp_path)
 
 
-def test_a_stack_overflow_in_nextpnr_is_named():
-    output = "Caused by:\n    0: memory fault at wasm address 0xffffffe4 in linear memory of size 0x13d30000"
-    assert "ran out of its 64 KiB stack" in str(nextpnr._diagnosis(ToolError("nextpnr failed", output)))
+def test_a_path_through_a_thousand_carries_is_timed():
+    """It overflows the stack that the YoWASP nextpnr is linked with."""
+
+    def chained_sums(m, x):
+        carry = x[0]
+        for place in range(20):
+            total = Signal(62)
+            m.d.comb += total.eq(Cat(carry, x[:60]) + Cat(carry, x[60:].rotate_left(place)))
+            carry = total[-1]
+        return carry
+
+    assert 1 < place_and_route(synthesize(circuit(120, 1, chained_sums), ECP5), ECP5, 1).fmax_mhz < 30
