@@ -4,7 +4,8 @@ The simulator compiles, and the runner can synthesize, each distinct submodule o
 fields within reach of both.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from amaranth import Module, Signal, Value
 from amaranth.lib import wiring
@@ -38,20 +39,24 @@ class Schoolbook(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        bits = max(len(self.a), len(self.b))
-        if bits <= _TILE_BITS:
+        if max(len(self.a), len(self.b)) <= _TILE_BITS:
             m.d.comb += self.product.eq(total(rows(self.a, self.b)))
             # Left as multiplexers, the two lone products would each become a register's own reset.
             m.d.comb += [self.product[end].eq(self.a[end] & self.b[end]) for end in (0, -1)]
-            return m
-        size = -(-bits // -(-bits // _TILE_BITS))
-        diagonals: dict[int, list[Value]] = {}
-        for i in range(0, len(self.a), size):
-            for j in range(0, len(self.b), size):
-                tile = schoolbook(m, self.a[i : i + size], self.b[j : j + size])
-                diagonals.setdefault(i + j, []).append(tile)
-        m.d.comb += self.product.eq(total(total(tiles).shift_left(at) for at, tiles in diagonals.items()))
+        else:
+            m.d.comb += self.product.eq(tiled(self.a, self.b, _TILE_BITS, partial(schoolbook, m)))
         return m
+
+
+def tiled(a: Value, b: Value, most_bits: int, product_of: Callable[[Value, Value], Value]) -> Value:
+    """a·b, from the ``product_of`` every piece of ``a`` and every piece of ``b``."""
+    bits = max(len(a), len(b))
+    size = -(-bits // -(-bits // most_bits))
+    diagonals: dict[int, list[Value]] = {}
+    for i in range(0, len(a), size):
+        for j in range(0, len(b), size):
+            diagonals.setdefault(i + j, []).append(product_of(a[i : i + size], b[j : j + size]))
+    return total(total(tiles).shift_left(at) for at, tiles in diagonals.items())
 
 
 def schoolbook(m: Module, a: Value, b: Value) -> Signal:
