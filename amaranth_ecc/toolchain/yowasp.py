@@ -53,9 +53,11 @@ def move_stack(module: bytes) -> bytes:
 
 def move_stack_on_loading() -> None:
     read = Path.read_bytes
-    setattr(
-        Path, read.__name__, lambda path: move_stack(read(path)) if path.suffix == ".wasm" else read(path)
-    )
+
+    def with_moved_stack(path: Path) -> bytes:
+        return move_stack(read(path)) if path.suffix == ".wasm" else read(path)
+
+    setattr(Path, read.__name__, with_moved_stack)
 
 
 def ask_for_huge_pages() -> None:
