@@ -37,6 +37,9 @@ endmodule
 """
 CELL = re.compile(r"^  cell \$(add|sub|xor|and|or|mux|dff) (\S+)\n((?:    .*\n)+)  end\n", re.M)
 
+# An adder of a number and a shifted copy of it, as in a product with a constant.
+OWN_SHIFT = r"cell \$add (?s:.*)connect \\A (?:\{ )?([\\$]\S+) .*\n +connect \\B (?:\{ )?\1 "
+
 
 class Fault(NamedTuple):
     index: int
@@ -61,7 +64,7 @@ def flattened(netlist, folder):
     return (folder / "out.il").read_text()
 
 
-def sabotage(netlist, count, folder):
+def sabotage(netlist, count, folder, only=""):
     """The netlist with saboteurs, and ``count`` faults for them: carries for the most part, if it has any."""
     text, rng = flattened(netlist, folder), Random(netlist.design)
 
@@ -69,6 +72,7 @@ def sabotage(netlist, count, folder):
         return int(re.search(r"parameter \\(?:Y_)?WIDTH (\d+)", cell[3])[1])
 
     cells = [cell for cell in CELL.finditer(text) if width(cell) > 8 and "{ }" not in cell[3]]
+    cells = [cell for cell in cells if re.search(only, cell[0])]
     adders, others = (
         [cell for cell in cells if (cell[1] in ("add", "sub")) == wanted] for wanted in (True, False)
     )
@@ -167,6 +171,13 @@ def tally(design, curve, count, folder):
 
 def test_a_sample_of_faults_is_caught(tmp_path):
     assert tally("montgomery", "P-256", 20, tmp_path)["caught"] == 20
+
+
+def test_dropped_ripples_in_the_first_sums_of_a_fold_are_caught(tmp_path):
+    netlist = netlist_of("montgomery-serial", "secp256k1")
+    mutant, faults = sabotage(netlist, 100, tmp_path, only=OWN_SHIFT)
+    ripples = [fault for fault in faults if (RIPPLES[fault.kind], fault.bit) == (16, 32)]
+    assert [caught(netlist, mutant, fault) for fault in ripples] == [True] * 3
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ from itertools import product
 from math import gcd, isqrt
 from random import Random
 
+from amaranth_ecc.field.prime.reduction import signed_windows
 from amaranth_ecc.model.fields import Field, PrimeField
 
 _P256 = 2**256 - 2**224 + 2**192 + 2**96 - 1
@@ -71,6 +72,7 @@ class Operands:
         self._field, self._bound, self._rng = field, bound, rng
         self._scale = field.reduce(scale)
         self._bits = (bound - 1).bit_length()
+        self._excess = (1 << field.bits) - field.size
         # Inverses are the costly part, so a few serve for all the pairs that aim at a result.
         units = [self._any() for _ in range(32)]
         self._units = [(a, field.inv(a)) for a in units if field.reduce(a)] or [(1, 1)]
@@ -83,6 +85,8 @@ class Operands:
             kinds += [self._for_result, self._for_high_half, self._for_low_half, self._for_partial_sum]
             kinds += [self._for_one_row, self._patchwork_pair, self._repeated_limbs]
             kinds += [self._for_unreduced_result, self._against_quotient] * bool(self._scaled_units)
+            foldable = self._scale == 1 and self._excess.bit_length() <= self._field.bits // 2
+            kinds += [self._for_fold] * 4 * foldable
         while True:
             for kind in kinds:
                 a, b = kind()
@@ -161,6 +165,18 @@ class Operands:
             rng.choice((1, -1)) << place for place in range(rng.randrange(44), bits, rng.randint(36, 48))
         )
         return (a + noise) % self._bound, rng.randrange(self._bound)
+
+    def _for_fold(self) -> tuple[int, int]:
+        """Modulo 2^k − c, what overflows is folded in, times c. It has long runs, times some terms of c."""
+        rng, c = self._rng, self._excess
+        ones = {column: 1 for column in range(c.bit_length()) if c >> column & 1}
+        terms = [sign << column for column, sign in sorted(rng.choice((ones, signed_windows(c))).items())]
+        factor = abs(sum(terms[rng.randrange(max(1, len(terms) - 1)) :][: rng.choice((2, 2, 3, 4, 8))]))
+        a = runs(self._bits + factor.bit_length() - 1, rng) // factor
+        a += rng.getrandbits(self._bits) >> rng.randint(20, 44)  # Carries for the runs to pass on.
+        limb = rng.choice((1, 32))  # The top bit of a limb makes the most overflow.
+        place = rng.randrange(limb, self._bits + limb, limb) - 1
+        return a >> (a // self._bound).bit_length(), (1 << place) % self._bound
 
     def _for_one_row(self) -> tuple[int, int]:
         """``a`` times one digit of ``b`` has long runs, with noise below the digit or none."""
