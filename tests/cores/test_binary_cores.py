@@ -79,6 +79,7 @@ def random_jobs(curve, count):
     ("design", "curve"),
     [
         ("gf2-fast:jobs=4", "toy-k5"),
+        ("gf2-fast:multiplier.levels=1,multiplier.passes=3", "toy-b5"),
         ("abdulhadi2020:as_published=true,multiplier=gf2-montgomery", "toy-k7"),
         ("li2021-6cc:as_published=true", "toy-b5"),
         *(

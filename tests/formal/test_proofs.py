@@ -17,7 +17,7 @@ DIVIDERS = {"divider": Recipe(Divider), "gf2-divider": Recipe(BinaryDivider)}
 PRIME = ["addsub", "normal", "booth2", "booth4", "moore", "interleaved", "interleaved-booth4", "montgomery"]
 PRIME += ["divider"]
 BINARY = ["gf2-interleaved", "gf2-interleaved:digit=2", "gf2-montgomery", "gf2-parallel", "gf2-divider"]
-BINARY += ["gf2-karatsuba:levels=1"]
+BINARY += ["gf2-karatsuba:levels=1", "gf2-karatsuba:levels=1,passes=3"]
 LUT, DSP, SERIAL = "montgomery-lut:radix=2,segment=2", "montgomery-dsp:radix=2,segment=2", "montgomery-serial"
 FOLDING = "montgomery-dsp:radix=3"
 LOADABLE = [

@@ -6,11 +6,11 @@ from amaranth import Cat, Module, Signal, Value
 
 from amaranth_ecc.errors import UsageError
 from amaranth_ecc.field.binary.logic import reduce
-from amaranth_ecc.field.binary.polynomial import Karatsuba, stage
+from amaranth_ecc.field.binary.polynomial import Karatsuba, ThreePasses, stage
 from amaranth_ecc.interfaces import Multiplier
 from amaranth_ecc.model.fields import BinaryField
 
-_LEAF_BITS = 18  # Splitting a smaller product adds more LUTs than it saves.
+_LEAF_BITS = 18  # Splitting a smaller product saves few LUTs or none, and costs registers and a level.
 _MOST_LEVELS = 6
 
 # Delays, in levels of LUTs.
@@ -20,7 +20,7 @@ _SURROUNDINGS = 3.0  # A processor's multiplexers, from the product back to the 
 
 
 def default_levels(bits: int) -> int:
-    """The levels that give the fewest LUTs."""
+    """The levels that leave no product worth splitting."""
     return ((bits - 1) // _LEAF_BITS).bit_length()
 
 
@@ -53,7 +53,8 @@ class KaratsubaMultiplier(Multiplier):
 
     ``levels`` is how often the operands are halved; by default, until they have at most 18 bits. There is
     room for 2·``levels`` + 3 ``stages``, and the default is 4 or all there is room for. ``first_cut`` is how
-    many halvings come before the first register.
+    many halvings come before the first register. With ``passes=3``, one half-width multiplier makes the
+    three products of the first level in turn: a third of the size, and a product every third cycle.
     """
 
     field: BinaryField
@@ -65,11 +66,17 @@ class KaratsubaMultiplier(Multiplier):
         levels: int | None = None,
         stages: int | None = None,
         first_cut: int | None = None,
+        passes: int = 1,
     ) -> None:
         self.levels = default_levels(field.bits) if levels is None else levels
         most_levels = min(_MOST_LEVELS, field.bits.bit_length() - 1)
         if not 0 <= self.levels <= most_levels:
             raise UsageError(f"Levels must be from 0 to {most_levels} for this field, not {levels}")
+        if passes not in (1, 3):
+            raise UsageError(f"Passes must be 1 or 3, not {passes}")
+        if passes > 1 and not self.levels:
+            raise UsageError("Three passes need levels of 1 or more")
+        self.passes = passes
         room = most_stages(self.levels)
         self.stages = min(4, room) if stages is None else stages
         if not 1 <= self.stages <= room:
@@ -78,13 +85,14 @@ class KaratsubaMultiplier(Multiplier):
             raise UsageError(f"The first cut must be from 0 to {room - self.stages} here, not {first_cut}")
         self._cuts = place_cuts(self.levels, self.stages, first_cut)
         self.first_cut = self._cuts.index(True)
-        super().__init__(field, latency=self.stages, interval=1)
+        super().__init__(field, latency=self.stages + passes - 1, interval=passes)
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         advance = pipeline(m, self)
         *cuts, last_cut = self._cuts
-        m.submodules.tree = tree = Karatsuba(self.field.bits, cuts)
+        bits = self.field.bits
+        m.submodules.tree = tree = Karatsuba(bits, cuts) if self.passes == 1 else ThreePasses(bits, cuts)
         product = stage(m, "product", reduce(m, self.field, tree.product), advance if last_cut else None)
         m.d.comb += [
             tree.a.eq(self.i.payload.a),
@@ -92,13 +100,19 @@ class KaratsubaMultiplier(Multiplier):
             tree.advance.eq(advance),
             self.o.payload.product.eq(product),
         ]
+        if isinstance(tree, ThreePasses):
+            m.d.comb += tree.first.eq(self.i.ready)
         return m
 
 
 def pipeline(m: Module, unit: Multiplier) -> Value:
-    """Drive the handshake of a unit that takes a job every cycle, and give its registers' enable."""
+    """Drive the handshake of a unit whose stages all move together, and give its registers' enable."""
     occupied = Signal(unit.latency)
-    m.d.comb += [unit.o.valid.eq(occupied[-1]), unit.i.ready.eq(unit.o.ready | ~unit.o.valid)]
-    with m.If(unit.i.ready):
-        m.d.sync += occupied.eq(Cat(unit.i.valid, occupied))
-    return unit.i.ready
+    advance, entering = unit.i.ready, unit.i.valid
+    if unit.interval > 1:
+        advance, entering = Signal(name="advance"), unit.i.valid & unit.i.ready
+        m.d.comb += unit.i.ready.eq(advance & ~occupied[: unit.interval - 1].any())
+    m.d.comb += [unit.o.valid.eq(occupied[-1]), advance.eq(unit.o.ready | ~unit.o.valid)]
+    with m.If(advance):
+        m.d.sync += occupied.eq(Cat(entering, occupied))
+    return advance

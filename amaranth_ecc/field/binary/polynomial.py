@@ -7,7 +7,7 @@ fields within reach of both.
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from amaranth import Module, Signal, Value
+from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -101,6 +101,44 @@ class Karatsuba(wiring.Component):
         else:
             product = schoolbook(m, a, b)
         m.d.comb += self.product.eq(stage(m, "sum", product, self.advance if after else None))
+        return m
+
+
+class ThreePasses(wiring.Component):
+    """A `Karatsuba` whose low, middle and high products come in turn from one half-width multiplier.
+
+    It reads ``a`` and ``b`` in the pass that ``first`` marks, and ``product`` comes two passes later than a
+    `Karatsuba`'s.
+    """
+
+    a: Signal
+    b: Signal
+    first: Signal
+    advance: Signal
+    product: Signal
+
+    def __init__(self, bits: int, cuts: Sequence[bool]) -> None:
+        self._cuts = cuts
+        inputs = {"a": In(bits), "b": In(bits), "first": In(1), "advance": In(1)}
+        super().__init__({**inputs, "product": Out(2 * bits - 1)})
+
+    def elaborate(self, platform: object) -> Module:
+        m = Module()
+        before, *inner, after = self._cuts
+        half = (len(self.a) + 1) // 2
+        m.submodules.part = part = Karatsuba(half, inner)
+        for name, operand, port in (("left", self.a, part.a), ("right", self.b, part.b)):
+            # The low half lasts one more pass and the high half two, so one LUT gives all three operands.
+            low = stage(m, f"{name}_low", Mux(self.first, operand[:half], 0), self.advance)
+            high = stage(m, f"{name}_high", operand[half:], self.first)
+            in_turn = Mux(self.first, operand[:half], low ^ high)
+            m.d.comb += port.eq(stage(m, name, in_turn, self.advance if before else None))
+        middle = stage(m, "middle", part.product, self.advance)
+        product = join([stage(m, "low", middle, self.advance), middle, part.product], half)
+        m.d.comb += [
+            part.advance.eq(self.advance),
+            self.product.eq(stage(m, "sum", product[: len(self.product)], self.advance if after else None)),
+        ]
         return m
 
 
