@@ -89,10 +89,10 @@ class KaratsubaMultiplier(Multiplier):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        advance = pipeline(m, self)
         *cuts, last_cut = self._cuts
         bits = self.field.bits
         m.submodules.tree = tree = Karatsuba(bits, cuts) if self.passes == 1 else ThreePasses(bits, cuts)
+        advance = pipeline(m, self, tree.idle if isinstance(tree, ThreePasses) else None)
         product = stage(m, "product", reduce(m, self.field, tree.product), advance if last_cut else None)
         m.d.comb += [
             tree.a.eq(self.i.payload.a),
@@ -101,17 +101,20 @@ class KaratsubaMultiplier(Multiplier):
             self.o.payload.product.eq(product),
         ]
         if isinstance(tree, ThreePasses):
-            m.d.comb += tree.first.eq(self.i.ready)
+            m.d.comb += tree.offered.eq(self.i.valid)
         return m
 
 
-def pipeline(m: Module, unit: Multiplier) -> Value:
-    """Drive the handshake of a unit whose stages all move together, and give its registers' enable."""
+def pipeline(m: Module, unit: Multiplier, idle: Value | None = None) -> Value:
+    """Drive the handshake of a unit whose stages all move together, and give its registers' enable.
+
+    It takes a job in every cycle, or only when it is ``idle``.
+    """
     occupied = Signal(unit.latency)
     advance, entering = unit.i.ready, unit.i.valid
-    if unit.interval > 1:
-        advance, entering = Signal(name="advance"), unit.i.valid & unit.i.ready
-        m.d.comb += unit.i.ready.eq(advance & ~occupied[: unit.interval - 1].any())
+    if idle is not None:
+        advance, entering = Signal(name="advance"), unit.i.valid & idle
+        m.d.comb += unit.i.ready.eq(advance & idle)
     m.d.comb += [unit.o.valid.eq(occupied[-1]), advance.eq(unit.o.ready | ~unit.o.valid)]
     with m.If(advance):
         m.d.sync += occupied.eq(Cat(entering, occupied))

@@ -107,31 +107,35 @@ class Karatsuba(wiring.Component):
 class ThreePasses(wiring.Component):
     """A `Karatsuba` whose low, middle and high products come in turn from one half-width multiplier.
 
-    It reads ``a`` and ``b`` in the pass that ``first`` marks, and ``product`` comes two passes later than a
-    `Karatsuba`'s.
+    It reads ``a`` and ``b`` when they are ``offered`` while it is ``idle``. ``product`` comes two passes later
+    than a `Karatsuba`'s.
     """
 
     a: Signal
     b: Signal
-    first: Signal
+    offered: Signal
     advance: Signal
+    idle: Signal
     product: Signal
 
     def __init__(self, bits: int, cuts: Sequence[bool]) -> None:
         self._cuts = cuts
-        inputs = {"a": In(bits), "b": In(bits), "first": In(1), "advance": In(1)}
-        super().__init__({**inputs, "product": Out(2 * bits - 1)})
+        inputs = {"a": In(bits), "b": In(bits), "offered": In(1), "advance": In(1)}
+        super().__init__({**inputs, "idle": Out(1, init=1), "product": Out(2 * bits - 1)})
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
         before, *inner, after = self._cuts
         half = (len(self.a) + 1) // 2
+        starting, second_pass = self.idle & self.offered, Signal(name="second_pass")
+        with m.If(self.advance):
+            m.d.sync += [second_pass.eq(starting), self.idle.eq(~starting & ~second_pass)]
         m.submodules.part = part = Karatsuba(half, inner)
         for name, operand, port in (("left", self.a, part.a), ("right", self.b, part.b)):
             # The low half lasts one more pass and the high half two, so one LUT gives all three operands.
-            low = stage(m, f"{name}_low", Mux(self.first, operand[:half], 0), self.advance)
-            high = stage(m, f"{name}_high", operand[half:], self.first)
-            in_turn = Mux(self.first, operand[:half], low ^ high)
+            low = stage(m, f"{name}_low", Mux(self.idle, operand[:half], 0), self.advance)
+            high = stage(m, f"{name}_high", operand[half:], self.idle)
+            in_turn = Mux(self.idle, operand[:half], low ^ high)
             m.d.comb += port.eq(stage(m, name, in_turn, self.advance if before else None))
         middle = stage(m, "middle", part.product, self.advance)
         product = join([stage(m, "low", middle, self.advance), middle, part.product], half)
