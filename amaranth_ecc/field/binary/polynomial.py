@@ -107,8 +107,8 @@ class Karatsuba(wiring.Component):
 class ThreePasses(wiring.Component):
     """A `Karatsuba` whose low, middle and high products come in turn from one half-width multiplier.
 
-    It reads ``a`` and ``b`` when they are ``offered`` while it is ``idle``. ``product`` comes two passes later
-    than a `Karatsuba`'s.
+    It reads ``a`` and ``b`` when they are ``offered`` while it is ``idle``. ``product`` comes two passes
+    later than a `Karatsuba`'s.
     """
 
     a: Signal
