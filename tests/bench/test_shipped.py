@@ -5,6 +5,7 @@ import pytest
 
 from amaranth_ecc.bench import doc_figures, runner, shipped
 from amaranth_ecc.bench.listing import shipped_records
+from amaranth_ecc.catalog import DESIGNS
 from amaranth_ecc.cli.main import main
 from amaranth_ecc.errors import UsageError
 
@@ -55,6 +56,15 @@ def test_every_shipped_record_is_right_and_in_the_manifest():
     assert [
         r.design for r in shipped_records() if r.origin != "shipped" or r.status in ("wrong", "error")
     ] == []
+
+
+def test_the_shipped_records_are_complete():
+    records = {(r.design, r.curve, r.device): r for r in shipped_records()}
+    jobs = shipped.manifest_jobs(CHECKOUT / "results")
+    assert [job.key for job in jobs if job.key not in records] == []
+    routed = [r for r in records.values() if r.status == "ok" and not r.synthesis_only]
+    assert [(r.design, r.curve) for r in routed if len(r.seed_fmax_mhz) < 3] == []
+    assert set(DESIGNS) <= {r.design.partition(":")[0] for r in routed if r.device == "ecp5-85f"}
 
 
 @pytest.mark.slow
