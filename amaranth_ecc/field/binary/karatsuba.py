@@ -68,14 +68,13 @@ class KaratsubaMultiplier(Multiplier):
         first_cut: int | None = None,
         passes: int = 1,
     ) -> None:
-        self.levels = default_levels(field.bits) if levels is None else levels
+        least_levels = int(passes > 1)
+        self.levels = max(least_levels, default_levels(field.bits)) if levels is None else levels
         most_levels = min(_MOST_LEVELS, field.bits.bit_length() - 1)
-        if not 0 <= self.levels <= most_levels:
-            raise UsageError(f"Levels must be from 0 to {most_levels} for this field, not {levels}")
+        if not least_levels <= self.levels <= most_levels:
+            raise UsageError(f"Levels must be from {least_levels} to {most_levels} here, not {levels}")
         if passes not in (1, 3):
             raise UsageError(f"Passes must be 1 or 3, not {passes}")
-        if passes > 1 and not self.levels:
-            raise UsageError("Three passes need levels of 1 or more")
         self.passes = passes
         room = most_stages(self.levels)
         self.stages = min(4, room) if stages is None else stages

@@ -27,6 +27,7 @@ MULTIPLIERS += [
     "gf2-karatsuba",
     "gf2-karatsuba:levels=1,stages=1",
     "gf2-karatsuba:levels=2,stages=7",
+    "gf2-karatsuba:passes=3",
     "gf2-karatsuba:levels=1,stages=1,passes=3",
     "gf2-karatsuba:levels=2,stages=7,passes=3",
 ]
@@ -168,7 +169,7 @@ def test_inverter_takes_the_same_time_for_every_operand(field, multiplier):
         ("gf2-karatsuba:stages=0", "from 1 to 3"),
         ("gf2-karatsuba:levels=1,stages=6", "from 1 to 5"),
         ("gf2-karatsuba:passes=2", "1 or 3"),
-        ("gf2-karatsuba:levels=0,passes=3", "levels of 1 or more"),
+        ("gf2-karatsuba:levels=0,passes=3", "from 1 to 3"),
     ],
 )
 def test_bad_parameters_are_refused(name, complaint):
